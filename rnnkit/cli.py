@@ -1,0 +1,107 @@
+"""What the commands share: options, progress bars, and one message for bad input."""
+
+from __future__ import annotations
+
+import io
+import json
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rnnkit.errors import InputError
+from rnnkit.settings import DEFAULT_SECONDS, Cell, Outcome, Progress
+
+Option = typer.Option
+Model = Annotated[str, Option(help="A bundled model's name, or a model folder.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Encoding = Annotated[str | None, Option(help="The file's encoding, to overrule the one found.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
+OutTable = Annotated[Path | None, Option(help="Write a .csv, .tsv, .xlsx or .jsonl file.")]
+OutModel = Annotated[Path, Option(help="The folder to save the model in.")]
+Seconds = Annotated[float | None, Option(help="Time budget.", show_default=f"{DEFAULT_SECONDS:g}")]
+Steps = Annotated[int | None, Option(help="A budget in steps, which is reproducible.")]
+Seed = Annotated[int, Option(help="Seed of the random numbers.")]
+CellKind = Annotated[Cell, Option(help="The recurrent cell.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the model in --out.")]
+Resume = Annotated[bool, Option("--resume", help="Go on with a run that was stopped.")]
+
+
+def new_app(description: str) -> typer.Typer:
+    return typer.Typer(
+        help=description,
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+
+
+def main(app: typer.Typer, name: str) -> None:
+    """Run a command. Notes go to standard error, and bad input exits 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # a Windows pipe is not UTF-8
+    log = logging.getLogger("rnnkit")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(prog_name=f"python -m {name}")
+    except InputError as error:
+        note(f"Error: {error}")
+        sys.exit(2)
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, ensure_ascii=False))
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Any]:
+    """A training callback that draws a bar."""
+    from tqdm import tqdm
+
+    shape = "{l_bar}{bar}| {elapsed}{postfix}"
+    with tqdm(desc=title, total=1.0, bar_format=shape, disable=None, delay=0.1) as bar:
+
+        def draw(at: Progress) -> None:
+            score = "" if at.score is None else f", validation {at.score:.4f}"
+            bar.set_postfix_str(f"step {at.step}, loss {at.loss:.3f}{score}", refresh=False)
+            bar.update(at.fraction - bar.n)
+
+        yield draw
+
+
+def checkpoint_for(out: Path, overwrite: bool, resume: bool) -> Path:
+    """Check, before any training, that the model can go to `out`; name the checkpoint beside it."""
+    from rnnkit.folder import check_destination
+
+    checkpoint = Path(f"{out.resolve()}.checkpoint")
+    if resume and not checkpoint.exists():
+        raise InputError(f"There is no run to resume: {checkpoint} does not exist.")
+    if checkpoint.exists() and not (resume or overwrite):
+        raise InputError(f"{checkpoint} holds an unfinished run. Add --resume or --overwrite.")
+    check_destination(out, overwrite or resume)
+    if not resume:
+        checkpoint.unlink(missing_ok=True)
+    return checkpoint
+
+
+def finish_training(outcome: Outcome | None, out: Path, checkpoint: Path) -> None:
+    """Say how a saved run ended, and drop its checkpoint unless there is more to do."""
+    assert outcome, "only a model that was just trained has one"
+    note(f"Saved {out} after {outcome.steps:,} steps in {outcome.seconds:.0f} s.")
+    if outcome.ended == "interrupted":
+        note(
+            "Stopped early with the best model so far. To go on, repeat the command with --resume."
+        )
+    else:
+        checkpoint.unlink(missing_ok=True)

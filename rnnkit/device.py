@@ -1,0 +1,66 @@
+"""Choose where a model runs, and in what precision. Torch is imported only when it is needed."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING
+
+from rnnkit.errors import InputError
+from rnnkit.settings import Cell
+
+if TYPE_CHECKING:
+    import torch
+
+
+def choose_device(request: str = "auto") -> torch.device:
+    """CUDA, else MPS, else the CPU for `auto`. Any other request is met exactly or refused."""
+    import torch
+
+    present = {
+        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
+        "mps": int(torch.backends.mps.is_available()),
+        "cpu": 1,
+    }
+    if request == "auto":
+        return torch.device(next(kind for kind, count in present.items() if count))
+    kind, colon, index = request.lower().partition(":")
+    if kind not in present or (colon and not index.isdecimal()):
+        raise InputError(f"Unknown device {request!r}. Use auto, cpu, cuda, cuda:N or mps.")
+    if int(index or 0) >= present[kind]:
+        raise InputError(
+            f"The device {request!r} was asked for, but PyTorch finds {present[kind]} "
+            f"{kind.upper()} device(s) here. Use auto or cpu."
+        )
+    return torch.device(kind, int(index)) if index else torch.device(kind)
+
+
+def check_device(request: str) -> None:
+    if request not in ("auto", "cpu"):
+        choose_device(request)
+
+
+def accelerator(request: str, large_job: bool) -> torch.device | None:
+    """The GPU for an inference job, or None for the CPU engine. `auto` moves only large jobs."""
+    if request == "cpu" or (request == "auto" and not large_job):
+        return None
+    device = choose_device(request)
+    return None if device.type == "cpu" else device
+
+
+def training_dtype(device: torch.device, cell: Cell) -> torch.dtype | None:
+    """The 16-bit type in which `device` trains faster than in float32, if it has one."""
+    import torch
+
+    if device.type == "cuda":
+        return torch.float16 if torch.cuda.get_device_capability(device)[0] >= 7 else None
+    # On a CPU only the LSTM has a fused kernel, and emulated bfloat16 is slower than float32.
+    native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if native and cell == "lstm" else None
+
+
+@functools.cache
+def cpu_threads() -> int:
+    """The cores that this process may use, within a container's CPU limit."""
+    import joblib
+
+    return int(joblib.cpu_count())

@@ -1,0 +1,234 @@
+"""The CPU inference engine: recurrent layers compiled by Numba from a torch model's weights.
+
+Every row of a batch is summed in the same order, whatever lies beside it, so batching never
+changes an answer. Nothing is padded, and the kernels release the GIL.
+
+The kernels share one file because Numba's disk cache notices edits only to a function's own file.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import binding, ir
+from numba.extending import intrinsic
+
+from rnnkit.folder import quantize
+from rnnkit.settings import CELLS, Cell
+
+kernel = numba.njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nnan", "nsz"}
+)
+
+# A tile of ROWS x WIDTH sums stays in registers: 16 of AVX-512's, 8 of AVX2's, 16 of NEON's.
+ROWS = 4
+WIDTH = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+_LSTM, _GRU = CELLS.index("lstm"), CELLS.index("gru")
+
+
+@intrinsic(prefer_literal=True)
+def _tile(_: Any, x: Any, panel: Any, out: Any, row: Any, column: Any, rows: Any) -> Any:
+    """`out[row:row + rows, column:column + WIDTH] = x[row:row + rows] @ panel`.
+
+    Written as vector instructions because LLVM will not keep a tile in registers by itself.
+    """
+    if not isinstance(rows, numba.types.IntegerLiteral):
+        return None
+    cgutils = numba.core.cgutils
+
+    def emit(context: Any, build: Any, signature: Any, values: Any) -> None:
+        floats = ir.VectorType(ir.FloatType(), WIDTH)
+        zeros = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None)
+        kinds, first_row, first_column = signature.args, values[3], values[4]
+        arrays = [context.make_array(kinds[i])(context, build, values[i]) for i in range(3)]
+
+        def address(array: int, i: Any, j: Any, vector: bool = False) -> Any:
+            at = cgutils.get_item_pointer(context, build, kinds[array], arrays[array], [i, j])
+            element = context.get_data_type(kinds[array].dtype)
+            return build.bitcast(at, ir.VectorType(element, WIDTH).as_pointer()) if vector else at
+
+        lines = [build.add(first_row, first_row.type(r)) for r in range(rows.literal_value)]
+        sums = [cgutils.alloca_once_value(build, ir.Constant(floats, None)) for _ in lines]
+        with cgutils.for_range(build, build.extract_value(arrays[1].shape, 0)) as loop:
+            weights = build.load(address(1, loop.index, first_row.type(0), True), align=1)
+            if panel.dtype == numba.int8:
+                weights = build.sitofp(weights, floats)
+            for line, total in zip(lines, sums, strict=True):
+                value = build.load(address(0, line, loop.index))
+                lane = build.insert_element(floats(None), value, ir.IntType(32)(0))
+                spread = build.shuffle_vector(lane, lane, zeros)
+                product = build.fmul(spread, weights, flags=["contract"])
+                build.store(build.fadd(build.load(total), product, flags=["contract"]), total)
+        for line, total in zip(lines, sums, strict=True):
+            build.store(build.load(total), address(2, line, first_column, True), align=1)
+
+    return numba.void(x, panel, out, numba.intp, numba.intp, rows), emit
+
+
+@kernel
+def _affine(x: Any, panels: Any, scale_bias: Any, out: Any) -> None:
+    whole = len(x) - len(x) % ROWS
+    for start in range(0, len(x), 64):  # blocks of rows that stay in cache across the panels
+        stop = min(start + 64, len(x))
+        for p in range(len(panels)):
+            panel = panels[p]
+            for row in range(start, min(stop, whole), ROWS):
+                _tile(x, panel, out, row, p * WIDTH, ROWS)
+            for row in range(max(start, whole), stop):
+                _tile(x, panel, out, row, p * WIDTH, 1)
+        for row in range(start, stop):
+            for j in range(out.shape[1]):
+                out[row, j] = out[row, j] * scale_bias[0, j] + scale_bias[1, j]
+
+
+@numba.njit(inline="always")
+def _tanh(x: Any) -> Any:
+    """Lambert's continued fraction, within 3e-6. Unlike libm's tanh, it vectorises."""
+    f = np.float32
+    x = min(max(x, f(-6.9)), f(6.9))
+    s = x * x
+    above = f(13749310575) + s * (
+        f(1964187225) + s * (f(64324260) + s * (f(675675) + s * (f(2145) + s)))
+    )
+    below = f(13749310575) + s * (
+        f(6547290750) + s * (f(413513100) + s * (f(7567560) + s * (f(45045) + s * f(66))))
+    )
+    return x * above / below
+
+
+@numba.njit(inline="always")
+def _sigmoid(x: Any) -> Any:
+    half = np.float32(0.5)
+    return half + half * _tanh(half * x)
+
+
+@kernel
+def _advance(cell: int, drive: Any, gates: Any, h: Any, c: Any) -> None:
+    """Update one row's state from the input's and the old state's share of its gates."""
+    n = len(h)
+    if cell == _LSTM:
+        for j in range(4 * n):
+            gates[j] += drive[j]
+        enter, keep, new, leave = gates[:n], gates[n:], gates[2 * n :], gates[3 * n :]
+        for j in range(n):
+            c[j] = _sigmoid(keep[j]) * c[j] + _sigmoid(enter[j]) * _tanh(new[j])
+        for j in range(n):
+            h[j] = _sigmoid(leave[j]) * _tanh(c[j])
+    elif cell == _GRU:
+        for j in range(2 * n):
+            gates[j] = _sigmoid(gates[j] + drive[j])
+        keep, new, driven = gates[n:], gates[2 * n :], drive[2 * n :]
+        for j in range(n):
+            new[j] = _tanh(driven[j] + gates[j] * new[j])
+        for j in range(n):
+            h[j] = new[j] + keep[j] * (h[j] - new[j])
+    else:
+        for j in range(n):
+            h[j] = _tanh(gates[j] + drive[j])
+
+
+@kernel
+def _scan(
+    cell: int, panels: Any, scale_bias: Any, table: Any, ids: Any,
+    starts: Any, lengths: Any, backward: bool, state: Any, out: Any,
+) -> None:  # fmt: skip
+    gates = np.empty((min(len(starts), 32), scale_bias.shape[1]), np.float32)
+    for first in range(0, len(starts), 32):
+        live = min(32, len(starts) - first)
+        h, c = state[0, first : first + live], state[1, first : first + live]
+        for t in range(lengths[first]):
+            while lengths[first + live - 1] <= t:
+                live -= 1
+            _affine(h[:live], panels, scale_bias, gates)
+            for row in range(live):
+                at = starts[first + row] + (lengths[first + row] - 1 - t if backward else t)
+                _advance(cell, table[ids[at]], gates[row], h[row], c[row])
+                into = out[at, out.shape[1] - h.shape[1] if backward else 0 :]
+                for j in range(h.shape[1]):
+                    into[j] = h[row, j]
+
+
+def _aligned(values: np.ndarray) -> np.ndarray:
+    """A copy that starts on a cache line; a vector load across two lines costs double."""
+    space = np.empty(values.nbytes + 64, np.uint8)
+    start = -space.ctypes.data % 64
+    copy = space[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+class Linear:
+    """`x @ weight.T + bias`, with float32 weights or, at a quarter of the traffic, int8."""
+
+    def __init__(self, weight: np.ndarray, bias: np.ndarray | float = 0, int8: bool = False):
+        self.size, inputs = weight.shape
+        weight = np.pad(weight.astype(np.float32), [(0, -self.size % WIDTH), (0, 0)])
+        self.width = len(weight)
+        self.scale_bias = np.zeros((2, self.width), np.float32)
+        self.scale_bias[0], self.scale_bias[1, : self.size] = 1, bias
+        if int8:
+            weight, self.scale_bias[0] = quantize(weight)
+        self.panels = _aligned(weight.reshape(-1, WIDTH, inputs).transpose(0, 2, 1))
+
+    def padded(self, x: np.ndarray) -> np.ndarray:
+        """The product for float32 rows `x`, with spare columns up to a whole tile."""
+        out = np.empty((len(x), self.width), np.float32)
+        if x.shape[1] != self.panels.shape[1]:
+            raise ValueError("the weights do not fit together")
+        _affine(np.ascontiguousarray(x), self.panels, self.scale_bias, out)
+        return out
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(self.padded(x)[:, : self.size])
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One direction of one recurrent layer."""
+
+    cell: int
+    input: Linear
+    hidden: Linear
+    size: int
+
+    @classmethod
+    def read(
+        cls, weights: Mapping[str, np.ndarray], name: str, cell: Cell, int8: bool = False
+    ) -> Layer:
+        """Take the one-layer torch module called `name` from a state dict."""
+        ih, hh = (
+            Linear(weights[f"{name}.weight_{part}_l0"], weights[f"{name}.bias_{part}_l0"], int8)
+            for part in ("ih", "hh")
+        )
+        size = hh.panels.shape[1]
+        if not ih.size == hh.size == size * {"lstm": 4, "gru": 3, "rnn": 1}[cell]:
+            raise ValueError(f"the weights of {name} are not those of this cell")
+        return cls(CELLS.index(cell), ih, hh, size)
+
+    def zero_state(self, rows: int) -> np.ndarray:
+        return np.zeros((2, rows, self.size), np.float32)
+
+    def run(
+        self,
+        table: np.ndarray,
+        ids: np.ndarray,
+        starts: np.ndarray,
+        lengths: np.ndarray,
+        state: np.ndarray,
+        out: np.ndarray,
+        backward: bool = False,
+    ) -> None:
+        """Read sequences laid end to end, moving `state` on and writing each position's output.
+
+        Reading forward fills the first columns of `out`, and reading backward the last.
+
+        Position `i` reads `table[ids[i]]`, where `table` is `self.input.padded` of the distinct
+        inputs, so a token is projected once however often it occurs. `starts` and `lengths`
+        list the sequences longest first.
+        """
+        weights = self.hidden.panels, self.hidden.scale_bias
+        _scan(self.cell, *weights, table, ids, starts, lengths, backward, state, out)

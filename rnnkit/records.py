@@ -1,0 +1,149 @@
+"""Cut a file into numbered rows of text cells: delimited text, JSON Lines or a workbook."""
+
+from __future__ import annotations
+
+import csv
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from rnnkit.errors import InputError
+from rnnkit.text import find_encoding, open_bytes, open_text
+
+Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
+Records = Callable[[], Iterator[Record]]  # each call reads from the top
+
+SAMPLE_ROWS = 200
+_SEPARATORS = "\t,;|，"
+_CELL_CHARACTERS = 1_000_000
+
+
+def open_records(
+    path: Path, encoding: str | None, plain_list: Callable[[list[str]], bool]
+) -> tuple[Records, bool]:
+    """How to read `path`, and whether its first row is known to be a header.
+
+    `plain_list`, given the first row, says whether commas and the like are just punctuation.
+    """
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return partial(_workbook, path), False
+    encoding = find_encoding(path, encoding)
+    with open_text(path, encoding) as file:
+        lines = list(islice(file, 5 * SAMPLE_ROWS))
+    first = next((line.strip() for line in lines if line.strip()), "")
+    if first.startswith('{"') and first.endswith("}"):
+        return partial(_json_lines, path, encoding), True
+    separator = _separator(lines)
+    if separator not in (None, "\t") and plain_list(first.split(separator)):
+        separator = None
+    if separator is None:
+        return partial(_lines, path, encoding), False
+    read = partial(_delimited, path, encoding, separator)
+    return partial(read, separator != "\t" or _quotes_are_markup(read)), False
+
+
+def _separator(lines: list[str]) -> str | None:
+    """The separator that gives most rows one width; ties go to the rarer in prose."""
+
+    def agreement(separator: str) -> float:
+        quote = None if separator == "\t" else '"'
+        rows = csv.reader((line[:100_000] for line in lines), delimiter=separator, quotechar=quote)
+        widths = [len(row) for row in rows if any(map(str.strip, row))]
+        split = Counter(width for width in widths if width > 1)
+        if not split:
+            return 0
+        # A tab is hardly ever text, so uneven rows count for it too.
+        return (split.total() if separator == "\t" else max(split.values())) / len(widths)
+
+    csv.field_size_limit(max(csv.field_size_limit(), _CELL_CHARACTERS))
+    weights = dict(zip(_SEPARATORS, (1.5, 1.0, 1.01, 1.01, 0.55), strict=True))
+    scores = {separator: agreement(separator) * weight for separator, weight in weights.items()}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] >= 0.4 else None
+
+
+def _quotes_are_markup(read: Callable[[bool], Iterator[Record]]) -> bool:
+    """Excel quotes cells between tabs; corpora do not, and a stray `"` there would merge rows."""
+    try:
+        width = max((len(cells) for _, cells in islice(read(False), SAMPLE_ROWS)), default=0)
+        for _, cells in read(True):
+            broken = [cell for cell in cells if "\n" in cell]
+            if broken and (len(cells) > 1 + width or any("\t" in cell for cell in broken)):
+                return False
+    except InputError:
+        return False
+    return True
+
+
+def _delimited(path: Path, encoding: str, separator: str, quoted: bool) -> Iterator[Record]:
+    with open_text(path, encoding) as file:
+        reader = csv.reader(
+            file,
+            delimiter=separator,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            skipinitialspace=separator != "\t",
+            strict=True,
+        )
+        line = 1
+        try:
+            for cells in reader:
+                yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, line {line}: a quoted cell does not end properly ({error}). Put the "
+                'whole cell in quotes, and write each " inside it as "".'
+            ) from error
+
+
+def _lines(path: Path, encoding: str) -> Iterator[Record]:
+    """One column. Only a `.csv` has quoting to undo."""
+    if ".csv" in path.name.lower():
+        yield from _delimited(path, encoding, "\0", True)
+        return
+    with open_text(path, encoding) as file:
+        yield from ((number, [line.rstrip("\n")]) for number, line in enumerate(file, 1))
+
+
+def _json_lines(path: Path, encoding: str) -> Iterator[Record]:
+    def objects() -> Iterator[tuple[int, dict[str, Any]]]:
+        with open_text(path, encoding) as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    yield number, dict(json.loads(line.strip() or "{}").items())
+                except (ValueError, AttributeError, RecursionError):
+                    raise InputError(f"{path}, line {number}: not a JSON object.") from None
+
+    keys = list(dict.fromkeys(key for _, item in objects() for key in item))
+    yield 0, keys
+    for number, item in objects():
+        yield number, [_as_text(item.get(key)) for key in keys]
+
+
+def _workbook(path: Path) -> Iterator[Record]:
+    import openpyxl
+
+    with open_bytes(path) as file:
+        try:
+            with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
+                sheets = [s for s in book.worksheets if any(any(row) for row in s.values)]
+                if len(sheets) > 1:
+                    names = ", ".join(sheet.title for sheet in sheets)
+                    raise InputError(f"{path} has several sheets ({names}). Save one by itself.")
+                for sheet in sheets:
+                    sheet.reset_dimensions()  # some programs write the wrong size
+                    for number, row in enumerate(sheet.values, 1):
+                        yield number, [_as_text(value) for value in row]
+        except (KeyError, SyntaxError) as error:
+            raise InputError(f"{path} is not a readable workbook: {error}.") from error
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return "" if value is None else str(value)

@@ -1,0 +1,81 @@
+"""The RNN, GRU or LSTM stack that every network is built on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rnnkit.settings import Cell
+
+_LAYERS: dict[Cell, type[nn.LSTM | nn.GRU | nn.RNN]] = {
+    "lstm": nn.LSTM,
+    "gru": nn.GRU,
+    "rnn": nn.RNN,
+}
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def locked_dropout(x: Tensor, rate: float, training: bool) -> Tensor:
+    """Drop the same features of (batch, time, features) at every time step."""
+    if not training or not rate:
+        return x
+    return x * functional.dropout(x.new_ones(len(x), 1, x.shape[2]), rate)
+
+
+class Recurrent(nn.Module):
+    """Layers of one cell type over (batch, time, features).
+
+    The state is one tensor of (layers, 2, batch, hidden) for every cell. Its second half is the
+    LSTM's memory, which the other cells leave at zero.
+    """
+
+    def __init__(
+        self,
+        cell: Cell,
+        inputs: int,
+        hidden: int,
+        layers: int = 1,
+        dropout: float = 0.0,
+        weight_drop: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.cell, self.hidden, self.dropout, self.weight_drop = cell, hidden, dropout, weight_drop
+        self.layers = nn.ModuleList(
+            _LAYERS[cell](hidden if i else inputs, hidden, batch_first=True) for i in range(layers)
+        )
+
+    def forward(self, x: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        if state is None:
+            state = x.new_zeros(len(self.layers), 2, len(x), self.hidden)
+        after = []
+        for i, layer in enumerate(self.layers):
+            if i:
+                x = locked_dropout(x, self.dropout, self.training)
+            h, c = state[i].to(x.dtype).split(1)
+            if self.cell == "lstm":
+                x, (h, c) = self._call(layer, x, (h, c))
+            else:
+                x, h = self._call(layer, x, h)
+            after.append(torch.cat([h, c]))
+        return x, torch.stack(after)
+
+    def _call(self, layer: nn.Module, *inputs: object) -> tuple[Tensor, Tensor]:
+        if not self.training or not self.weight_drop:
+            return layer(*inputs)
+        thinned = functional.dropout(layer.get_parameter("weight_hh_l0"), self.weight_drop)
+        return torch.func.functional_call(layer, {"weight_hh_l0": thinned}, inputs)
+
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+
+
+def with_weights(network: Network, weights: Mapping[str, np.ndarray]) -> Network:
+    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    return network

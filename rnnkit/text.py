@@ -1,0 +1,101 @@
+"""Open a user's file as text, whatever its encoding."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+import chardet
+
+from rnnkit.errors import InputError
+from rnnkit.settings import PathLike
+
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "gb18030",
+    "big5",
+    "cp1252",
+    "cp1251",
+    "cp932",
+)
+_SAMPLE_BYTES = 200_000
+
+
+@contextmanager
+def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
+    """The bytes of a file, or of the one file in a `.gz` or `.zip`."""
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"There is no file at {path}.")
+    if not path.is_file():
+        raise InputError(f"{path} is a folder or a pipe. Give a file.")
+    try:
+        with ExitStack() as stack:
+            if path.suffix.lower() == ".gz":
+                yield cast(IO[bytes], stack.enter_context(gzip.open(path)))
+            elif path.suffix.lower() == ".zip":
+                archive = stack.enter_context(zipfile.ZipFile(path))
+                yield stack.enter_context(archive.open(_only_member(archive)))
+            else:
+                yield stack.enter_context(path.open("rb"))
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {error}.") from error
+
+
+def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    members = [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not Path(member.filename).name.startswith(".")
+    ]
+    if len(members) != 1:
+        raise InputError(f"{archive.filename} holds {len(members)} files. Unpack the one you need.")
+    if members[0].flag_bits & 1:
+        raise InputError(f"{archive.filename} needs a password. Unpack it first.")
+    return members[0]
+
+
+def find_encoding(path: PathLike, encoding: str | None = None) -> str:
+    """The encoding to read `path` in: the one given, else the one that chardet finds."""
+    if encoding is not None:
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise InputError(f"Unknown encoding {encoding!r}. Try utf-8 or gb18030.") from None
+        return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    with open_bytes(path) as file:  # lines of ASCII say nothing, so the sample starts after them
+        telling = next((line for line in file if not line.isascii() or b"\0" in line), b"")
+        sample = telling + file.read(_SAMPLE_BYTES)
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    if found is None:
+        raise InputError(f"{path} is not a text file.")
+    return found
+
+
+@contextmanager
+def open_text(path: PathLike, encoding: str) -> Iterator[IO[str]]:
+    """The file's lines, with every kind of line end read as a newline."""
+    with open_bytes(path) as file:
+        try:
+            yield io.TextIOWrapper(file, encoding)
+        except UnicodeError as error:
+            raise InputError(
+                f"{path} is not {encoding} throughout. Name its encoding (--encoding), or save "
+                "it again as UTF-8."
+            ) from error
+
+
+def read_text(path: PathLike, encoding: str | None = None) -> str:
+    with open_text(path, find_encoding(path, encoding)) as file:
+        return file.read()
