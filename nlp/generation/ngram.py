@@ -1,0 +1,51 @@
+"""The baseline for a generator: character n-grams with interpolated, modified Kneser-Ney."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from nlp.generation.corpus import Corpus
+from nlp.vocabulary import Vocabulary
+
+MAX_ORDER = 9
+
+
+def ngram_bits(corpus: Corpus, test: str) -> tuple[int, float]:
+    """The order that does best on the validation text, and its bits per character on `test`."""
+    vocabulary = Vocabulary.of_characters(["\n", corpus.train])
+    ids = vocabulary.spell(f"\n{corpus.train}{corpus.validation}{test}").astype(np.int64)
+    known, cut = 1 + len(corpus.train), len(corpus.validation)
+
+    def longer(grams: np.ndarray) -> np.ndarray:
+        """Given an id for the n-gram that ends at each position, the same for n + 1."""
+        return np.unique(np.roll(grams, 1) * len(vocabulary) + ids, return_inverse=True)[1]
+
+    contexts, grams = np.zeros_like(ids), ids
+    lower = np.full(len(ids) - known, 1 / len(vocabulary))
+    bits = []
+    for _ in range(MAX_ORDER):
+        following = longer(grams)
+        top = _interpolate(contexts, grams, np.arange(known), known, lower)
+        bits.append(-np.log2(top))
+        # Below the top order, an n-gram counts once for each character that it has followed.
+        distinct = np.unique(following[:known], return_index=True)[1]
+        lower = _interpolate(contexts, grams, distinct, known, lower)
+        contexts, grams = np.roll(grams, 1), following
+    best = int(np.argmin([order[:cut].mean() for order in bits]))
+    return best + 1, float(bits[best][cut:].mean())
+
+
+def _interpolate(
+    contexts: np.ndarray, grams: np.ndarray, counted: np.ndarray, known: int, lower: np.ndarray
+) -> np.ndarray:
+    """The probability of each position from `known` on, from the n-grams at `counted`."""
+    counts = np.bincount(grams[counted], minlength=grams.max() + 1)
+    n = np.bincount(counts, minlength=5)[1:5] + 1.0  # n-grams seen once, twice, ...
+    times = np.arange(1, 4)
+    discounts = times - (times + 1) * n[0] / (n[0] + 2 * n[1]) * n[1:] / n[:3]
+    taken = np.append(0, np.clip(discounts, 0.1, times - 0.01))[np.minimum(counts, 3)]
+    context_of = np.zeros_like(counts)
+    context_of[grams] = contexts
+    total, spared = (np.bincount(context_of, each)[contexts[known:]] for each in (counts, taken))
+    seen = (counts - taken)[grams[known:]]
+    return np.where(total > 0, (seen + spared * lower) / np.maximum(total, 1), lower)

@@ -1,0 +1,65 @@
+"""The tutorial character LSTM: one-hot input, 256 units, 32 by 35 characters, SGD at rate 1.
+
+The tutorials show only its training loss. Here it is scored on held-out text too.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+
+from nlp.generation.corpus import Corpus
+from nlp.generation.network import CharacterNetwork, nats_per_character
+from nlp.generation.settings import Shape
+from nlp.generation.training import next_character_task
+from nlp.vocabulary import Vocabulary
+from rnnkit.settings import Run
+from rnnkit.training import Schedule, seeded, train
+
+CHARACTERS = 10_000
+_BATCH, _CHUNK = 32, 35
+STEPS = 1000 * (CHARACTERS // (_BATCH * _CHUNK))  # 1,000 epochs
+
+
+def letters(text: str) -> str:
+    """Lower-case letters and single spaces, which is all that the tutorials keep."""
+    return re.sub("[^a-z]+", " ", text.lower()).strip()
+
+
+@dataclass(frozen=True)
+class TextbookGenerator:
+    network: CharacterNetwork
+    vocabulary: Vocabulary
+
+    @classmethod
+    def fit(cls, corpus: Corpus, run: Run) -> TextbookGenerator:
+        """The last weights are kept, however far they have overfitted."""
+        vocabulary = Vocabulary.of_characters(["\n", corpus.train])
+        size = len(vocabulary)
+        schedule = Schedule(1.0, 0.0, "sgd", anneal=False, validations=1)
+        with seeded(run) as device:
+            network = CharacterNetwork(size, Shape(embedding=size, hidden=256))
+            network.embedding = nn.Embedding.from_pretrained(torch.eye(size))
+            ids = vocabulary.spell(corpus.train), vocabulary.spell(corpus.validation)
+            train(next_character_task(network.to(device), *ids, _BATCH, _CHUNK, schedule), run)
+        return cls(network.cpu(), vocabulary)
+
+    def bits_per_character(self, text: str) -> float:
+        return nats_per_character(self.network, self.vocabulary.spell(text)) / math.log(2)
+
+    @torch.no_grad()
+    def generate(self, prompt: str, length: int, temperature: float = 0.0) -> str:
+        """The textbook loop: one call of the torch network for each character."""
+        ids, state = torch.tensor(self.vocabulary.spell(prompt))[None], None
+        for _ in range(length):
+            logits, state = self.network(ids, state)
+            known = logits[0, -1, 1:]
+            odds = torch.softmax(known / temperature, 0) if temperature else None
+            token = 1 + int(known.argmax() if odds is None else torch.multinomial(odds, 1))
+            prompt += self.vocabulary.entry(token)
+            ids = torch.tensor([[token]])
+        return prompt

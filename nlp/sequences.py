@@ -1,0 +1,67 @@
+"""Token sequences of different lengths: laid end to end for the engine, padded for torch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Sequence `i` is `ids[offsets[i]:offsets[i + 1]]`."""
+
+    ids: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def joined(cls, *parts: Sequences) -> Sequences:
+        lengths = np.concatenate([[0], *(part.lengths for part in parts)])
+        return cls(np.concatenate([part.ids for part in parts]), lengths.cumsum())
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self.ids[self.offsets[row] : self.offsets[row + 1]]
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def between(self, start: int, stop: int) -> Sequences:
+        offsets = self.offsets[start : stop + 1]
+        return Sequences(self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def take(self, rows: np.ndarray) -> Sequences:
+        starts = self.offsets[rows]
+        lengths = self.offsets[rows + 1] - starts
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        at = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Sequences(self.ids[at], offsets)
+
+    def padded(self) -> np.ndarray:
+        """(sequences, longest), with zeros after each sequence's end."""
+        lengths = self.lengths
+        ids = np.zeros((len(self), lengths.max(initial=0)), np.int64)
+        ids[np.arange(ids.shape[1]) < lengths[:, None]] = self.ids
+        return ids
+
+
+def batches_by_length(
+    lengths: np.ndarray, rows: int, tokens: int, dice: np.random.Generator | None = None
+) -> list[np.ndarray]:
+    """Every index once, in batches of like length that hold at most `rows` and `tokens` padded.
+
+    With `dice`, near lengths mix and the batches are shuffled. A batch has one row at least.
+    """
+    keys = lengths if dice is None else lengths * dice.lognormal(0, 0.1, len(lengths))
+    order = np.argsort(keys, kind="stable")
+    cuts = [0]
+    while cuts[-1] < len(order):
+        longest = np.maximum.accumulate(lengths[order[cuts[-1] : cuts[-1] + rows]])
+        fitting = np.count_nonzero(longest * np.arange(1, len(longest) + 1) <= tokens)
+        cuts.append(cuts[-1] + max(1, int(fitting)))
+    batches = [order[start:stop] for start, stop in pairwise(cuts)]
+    return batches if dice is None else [batches[i] for i in dice.permutation(len(batches))]
