@@ -1,0 +1,99 @@
+"""Find the texts that say what an earlier one has said.
+
+Vectors propose a few candidates, and the strict score decides. A text is removed only in favour
+of a kept text that it matches itself, so chains of near matches never merge.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from nlp.matching.model import Model
+from nlp.matching.neighbours import EXACT_UP_TO, Graph, nearest
+
+CANDIDATES = 6
+FLOOR = 0.6  # the cosine below which a pair is not worth scoring
+_BLOCK = 8192
+KEPT = -1
+
+
+class _Kept:
+    """The texts that later ones are compared with."""
+
+    def __init__(self, size: int, exact: bool) -> None:
+        self.numbers = np.empty(0, int)
+        self.vectors = np.empty((0, size), np.float32)
+        self.graph = None if exact else Graph(size)
+
+    def add(self, numbers: np.ndarray, vectors: np.ndarray) -> None:
+        self.numbers = np.append(self.numbers, numbers)
+        if self.graph:
+            self.graph.add(vectors)
+        else:
+            self.vectors = np.concatenate([self.vectors, vectors])
+
+    def near(self, vectors: np.ndarray) -> np.ndarray:
+        if self.graph and len(self.numbers):
+            return _among(self.numbers, self.graph.nearest(vectors, CANDIDATES, FLOOR))
+        return _among(self.numbers, nearest(vectors, self.vectors, CANDIDATES, FLOOR)[0])
+
+
+def _among(numbers: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return np.append(numbers, KEPT)[rows]
+
+
+def find_duplicates(
+    model: Model,
+    texts: list[str],
+    threshold: float,
+    reference: int = 0,
+    exact: bool | None = None,
+    progress: Callable[[float], object] | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of some distinct plain texts, the one kept for it (or KEPT) and their probability.
+
+    With a `reference`, that many texts at the start are all kept, and the rest are compared only
+    with those.
+    """
+    kept = _Kept(model.shape.vector, len(texts) <= EXACT_UP_TO if exact is None else exact)
+    partner, probability = np.full(len(texts), KEPT), np.full(len(texts), np.nan)
+
+    def scores(own: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        i, j = np.nonzero(candidates != KEPT)
+        found = np.zeros(candidates.shape)
+        found[i, j] = model.compare(
+            [texts[n] for n in own[i]], [texts[n] for n in candidates[i, j]]
+        )[0]
+        return found
+
+    def settle(own: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        """Remove each text that matches a candidate. Give a mask of those that are left."""
+        found = scores(own, candidates)
+        hit = found.max(axis=1) >= threshold
+        partner[own[hit]] = candidates[hit, found[hit].argmax(axis=1)]
+        probability[own[hit]] = found[hit].max(axis=1)
+        return ~hit
+
+    blocks = [*range(0, reference, _BLOCK), *range(reference, len(texts), _BLOCK), len(texts)]
+    for start, stop in pairwise(blocks):
+        own, vectors = np.arange(start, stop), model.encode(texts[start:stop])
+        if start < reference:
+            kept.add(own, vectors)
+            continue
+        left = settle(own, kept.near(vectors))
+        while not reference and left.any():
+            # Within the block: a text that matches no undecided one before it is surely kept.
+            own, vectors = own[left], vectors[left]
+            earlier = nearest(vectors, vectors, CANDIDATES, FLOOR, np.arange(len(own)))[0]
+            sure = scores(own, _among(own, earlier)).max(axis=1) < threshold
+            kept.add(own[sure], vectors[sure])
+            before = np.searchsorted(own[sure], own[~sure])
+            rows = nearest(vectors[~sure], vectors[sure], CANDIDATES, FLOOR, before)[0]
+            left = ~sure
+            left[~sure] = settle(own[~sure], _among(own[sure], rows))
+        if progress:
+            progress(stop / len(texts))
+    return partner, probability

@@ -1,0 +1,62 @@
+"""An FAQ: questions, grouped by the entry that answers them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nlp.matching.columns import faq_columns, plain_cells, whole_rows
+from nlp.matching.conflicts import units
+from nlp.matching.settings import Columns
+from nlp.plain import plain
+from rnnkit.table import Table
+
+_SHORTEST_ANSWER = 5  # words or hanzi; "Yes" and "不可以" are given to unrelated questions
+
+
+@dataclass(frozen=True)
+class Grouped:
+    """Plain texts, and for each a number that it shares with those that one entry answers."""
+
+    texts: list[str]
+    groups: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: np.ndarray) -> Grouped:
+        return Grouped([self.texts[i] for i in rows], self.groups[rows])
+
+    def __add__(self, other: Grouped) -> Grouped:
+        return Grouped(self.texts + other.texts, np.concatenate([self.groups, other.groups]))
+
+
+@dataclass(frozen=True)
+class Faq:
+    questions: Grouped
+    entries: list[str]  # what names each group
+    rows: pd.DataFrame  # as typed: text, label and answer, indexed by line
+
+
+def faq_in(table: Table, columns: Columns) -> Faq:
+    """With no intent or answer column, each question is an entry by itself."""
+    text, intent, answer = faq_columns(table, columns)
+    frame = table.read()
+    texts = plain_cells(table, frame[text])
+    labels = frame[intent or answer or text].str.strip()
+    kept = whole_rows(table, frame, texts, labels.tolist())
+    rows = pd.DataFrame(
+        {"text": frame[text], "label": labels, "answer": frame[answer] if answer else ""}
+    )
+    rows, texts = rows.iloc[kept], [texts[i] for i in kept]
+    forms = {label: plain(label) for label in rows.label.unique()}
+    names = [forms[label] for label in rows.label]
+    if answer and not intent:
+        brief = {name for name in forms.values() if len(units(name)) < _SHORTEST_ANSWER}
+        names = [
+            f"{q} {name}" if name in brief else name for q, name in zip(texts, names, strict=True)
+        ]
+    groups, entries = pd.factorize(np.array(names, object))
+    return Faq(Grouped(texts, groups), entries.tolist(), rows)

@@ -1,0 +1,186 @@
+"""Which entry of an FAQ answers this?"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+
+from nlp.matching.columns import open_texts, plain_cells, text_column
+from nlp.matching.faq import Faq
+from nlp.matching.model import Model
+from nlp.matching.neighbours import Graph
+from nlp.matching.ranking import Ranking
+from nlp.matching.settings import DEFAULT_HITS, Column, Columns
+from nlp.plain import checked_plain, plain
+from rnnkit.errors import InputError
+from rnnkit.files import replacing
+from rnnkit.settings import PathLike
+from rnnkit.table import Source
+from rnnkit.writing import with_columns
+
+FORMAT = 1
+SUFFIX = ".index"
+
+
+@dataclass(frozen=True)
+class Hit:
+    text: str  # the entry's question that is nearest the query
+    label: str  # its intent; else its answer; else the question
+    answer: str  # empty where the FAQ has no answer column
+    row: int  # the line in the file, or the position in the DataFrame
+    probability: float
+    is_match: bool  # False on the first hit means "no answer"
+    similarity: float
+
+
+class Index:
+    """An FAQ ready to be searched. Get one from `Matcher.index`."""
+
+    def __init__(
+        self, model: Model, ranking: Ranking, rows: list[tuple[str, str, str, int]]
+    ) -> None:
+        self._model, self._ranking, self._rows = model, ranking, rows
+
+    @classmethod
+    def build(cls, model: Model, faq: Faq) -> Index:
+        vectors = model.encode(faq.questions.texts)
+        vectors[:] = vectors.astype(np.float16)  # as they will be saved
+        rows = [
+            (text, label, answer, int(line)) for line, text, label, answer in faq.rows.itertuples()
+        ]
+        return cls(model, Ranking(vectors, faq.questions.groups), rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def search(self, queries: Iterable[str] | str, k: int = DEFAULT_HITS) -> list[list[Hit]]:
+        """For each query, the `k` likeliest entries, best first. One string is one query."""
+        return self._search(
+            checked_plain([queries] if isinstance(queries, str) else queries, "The query"), k
+        )
+
+    def _search(self, queries: list[str], k: int) -> list[list[Hit]]:
+        if not isinstance(k, int) or k < 1:
+            raise InputError(f"k must be a whole number from 1 up, not {k}.")
+        if not queries:
+            return []
+        rows, similarity = self._ranking.best(self._model.encode(queries), k)
+        calibration, known = self._model.search, self._model.known_share(queries)
+        # The network reads all unknown characters alike, so it vouches only for the rest.
+        probability = calibration.probability(similarity[..., None]) * known[:, None]
+        for i in np.flatnonzero(similarity[:, 0] > 0.999):
+            same = [plain(self._rows[row][0]) == queries[i] for row in rows[i]]
+            probability[i, same] = 1
+            order = np.argsort(-probability[i], kind="stable")
+            rows[i], probability[i], similarity[i] = (
+                x[i, order] for x in (rows, probability, similarity)
+            )
+        return [
+            [self._hit(row, p, s) for row, p, s in zip(*own, strict=True) if row >= 0]
+            for own in zip(
+                rows.tolist(), probability.tolist(), similarity.clip(-1, 1).tolist(), strict=True
+            )
+        ]
+
+    def _hit(self, row: int, probability: float, similarity: float) -> Hit:
+        text, label, answer, line = self._rows[row]
+        return Hit(
+            text,
+            label,
+            answer,
+            line,
+            probability,
+            probability >= self._model.search.threshold,
+            similarity,
+        )
+
+    def search_table(
+        self, queries: Source, k: int = 1, *, text: Column = None, encoding: str | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """A file of queries, piece by piece: each row once for each of its hits, with the hit."""
+        table = open_texts(queries, Columns(text=text), encoding, may_be_list=True)
+        column = text_column(table, text)
+        for chunk in table.chunks(5000):
+            texts = plain_cells(table, chunk[column])
+            found = iter(self._search([query for query in texts if query], k))
+            hits: list[list[dict[str, object]]] = [
+                [vars(hit) for hit in next(found)] if query else [{}] for query in texts
+            ]
+            flat = pd.DataFrame(
+                [hit for own in hits for hit in own], columns=list(Hit.__annotations__)
+            )
+            yield with_columns(
+                chunk.iloc[np.repeat(range(len(chunk)), list(map(len, hits)))],
+                rank=[rank for own in hits for rank in range(1, len(own) + 1)],
+                is_match=flat.is_match.array,
+                probability=flat.probability.astype(float).round(6).array,
+                faq_label=flat.label.array,
+                faq_answer=flat.answer.array,
+                faq_text=flat.text.array,
+                faq_row=flat.row.astype("Int64").array,
+            )
+
+    def save(self, path: PathLike) -> None:
+        """One file, which holds the FAQ's text. An older index at `path` is replaced."""
+        check_index_name(path)
+        ranking = self._ranking
+        arrays: dict[str, np.ndarray] = {
+            "vectors": ranking.vectors.astype(np.float16),
+            "groups": ranking.groups.astype(np.int64),
+            "rows": np.frombuffer(json.dumps(self._rows, ensure_ascii=False).encode(), np.uint8),
+            "graph": np.frombuffer(ranking.graph.saved() if ranking.graph else b"", np.uint8),
+        }
+        notes = {"format": str(FORMAT), "model": self._model.digest, "sha256": _checksum(arrays)}
+        with replacing(path) as new:
+            new.write_bytes(safetensors.numpy.save(arrays, notes))
+
+    @classmethod
+    def load(cls, model: Model, path: PathLike) -> Index:
+        if not Path(path).is_file():
+            raise InputError(f"There is no file at {path}.")
+        try:
+            with safetensors.safe_open(path, "np") as file:
+                notes = file.metadata()
+                if int(notes["format"]) > FORMAT:
+                    raise InputError(f"{path} was saved by a newer rnnkit. Upgrade to open it.")
+                if notes["model"] != model.digest:
+                    raise InputError(
+                        f"{path} was built with another matcher. Use that one (--model), or build "
+                        "the index again."
+                    )
+                arrays = {
+                    name: file.get_tensor(name) for name in ("vectors", "groups", "rows", "graph")
+                }
+            intact = _checksum(arrays) == notes["sha256"]
+        except (OSError, KeyError, TypeError, safetensors.SafetensorError):
+            intact = False
+        if not intact:
+            raise InputError(f"{path} is damaged, or is not an index. Build it again.")
+        graph = (
+            Graph(model.shape.vector, arrays["graph"].tobytes()) if len(arrays["graph"]) else None
+        )
+        ranking = Ranking(arrays["vectors"].astype(np.float32), arrays["groups"], graph)
+        return cls(model, ranking, json.loads(arrays["rows"].tobytes()))
+
+
+def is_index(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == SUFFIX
+
+
+def check_index_name(path: PathLike) -> None:
+    if not is_index(Path(path)):
+        raise InputError(f"An index's name ends in {SUFFIX}, which {path} does not.")
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> str:
+    return hashlib.sha256(
+        b"".join(hashlib.sha256(a.data).digest() for a in arrays.values())
+    ).hexdigest()

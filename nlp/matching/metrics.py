@@ -1,0 +1,64 @@
+"""How well scores tell matches from the rest, and the baselines that need no network."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.stats import spearmanr
+from sklearn import metrics
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from nlp.matching.calibration import best_threshold
+from nlp.matching.pairs import Pairs
+
+Scores = dict[str, float]
+
+
+def spearman(scores: np.ndarray, labels: np.ndarray) -> float:
+    """Times 100. Constant scores rank nothing, which counts as 0."""
+    return 100 * float(spearmanr(scores, labels).statistic) if np.ptp(scores) else 0.0
+
+
+def pair_scores(scores: np.ndarray, threshold: float, pairs: Pairs) -> Scores:
+    """Each out of 100."""
+    same, said = pairs.same, scores >= threshold
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+        same, said, average="binary", zero_division=0
+    )
+    shares = {
+        "accuracy": metrics.accuracy_score(same, said),
+        "precision": precision,
+        "recall": recall,
+        "f1": f1,
+        "auc": metrics.roc_auc_score(same, scores),
+    }
+    return {k: 100 * float(v) for k, v in shares.items()} | {
+        "spearman": spearman(scores, pairs.labels)
+    }
+
+
+def with_fitted_threshold(
+    score: Callable[[Pairs], np.ndarray], validation: Pairs, test: Pairs
+) -> Scores:
+    return pair_scores(score(test), best_threshold(score(validation), validation.same), test)
+
+
+def character_tfidf(texts: list[str]) -> TfidfVectorizer:
+    """Characters and their pairs for Chinese; longer pieces of words for spaced scripts."""
+    sample = "".join(texts[:1000])
+    lengths = (2, 4) if sample.count(" ") > len(sample) / 10 else (1, 2)
+    return TfidfVectorizer(analyzer="char_wb", ngram_range=lengths, sublinear_tf=True).fit(texts)
+
+
+def pair_baselines(validation: Pairs, test: Pairs) -> dict[str, Scores]:
+    """The commoner answer, and the cosine of TF-IDF vectors, both fitted to `validation`."""
+    tfidf = character_tfidf(validation.a + validation.b + test.a + test.b)
+
+    def cosine(pairs: Pairs) -> np.ndarray:
+        return np.ravel(tfidf.transform(pairs.a).multiply(tfidf.transform(pairs.b)).sum(axis=1))
+
+    return {
+        "TF-IDF": with_fitted_threshold(cosine, validation, test),
+        "Majority": pair_scores(np.full(len(test), validation.same.mean()), 0.5, test),
+    }

@@ -1,0 +1,93 @@
+"""A trained matcher's parts, working on texts already in their plain form."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nlp.matching.calibration import Calibration
+from nlp.matching.engine import Engine
+from nlp.matching.settings import Shape
+from nlp.matching.signals import signals, unreadable_share
+from nlp.vocabulary import Vocabulary
+from rnnkit.device import accelerator
+from rnnkit.folder import Stored, Weights
+
+if TYPE_CHECKING:
+    from nlp.matching.network import TorchEngine
+
+_LARGE_JOB = 40_000  # texts; the CPU engine is through fewer before a GPU has started
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    shape: Shape
+    vocabulary: Vocabulary
+    weights: Weights
+    device: str
+    calibration: Calibration = field(default_factory=lambda: Calibration({}))  # the strict score
+    search: Calibration = field(default_factory=lambda: Calibration({}))  # of similarity alone
+
+    @classmethod
+    def from_stored(cls, stored: Stored, device: str) -> Model:
+        shape = Shape(**stored.config["shape"])
+        calibrations = (Calibration(**stored.config[name]) for name in ("calibration", "search"))
+        model = cls(shape, Vocabulary(stored.vocabulary), stored.weights, device, *calibrations)
+        if len(model.vocabulary) != len(model._cpu.embedding):
+            raise ValueError("the vocabulary and the weights differ in size")
+        return model
+
+    def stored(self, card: str) -> Stored:
+        config = {name: asdict(getattr(self, name)) for name in ("shape", "calibration", "search")}
+        return Stored(config, self.weights, self.vocabulary.entries, card)
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for two models only if they give the same vectors, saved or not."""
+        digest = hashlib.sha256("\0".join(self.vocabulary.entries).encode())
+        for _, values in sorted(self.weights.items()):
+            digest.update(values.tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def _cpu(self) -> Engine:
+        return Engine(self.weights, self.shape)
+
+    @cached_property
+    def _gpu(self) -> TorchEngine:
+        from nlp.matching.network import SiameseNetwork, TorchEngine
+        from rnnkit.recurrent import with_weights
+
+        network = with_weights(SiameseNetwork(len(self.vocabulary), self.shape), self.weights)
+        return TorchEngine(network.to(accelerator(self.device, large_job=True)).eval())
+
+    def _engine(self, texts: int) -> Engine | TorchEngine:
+        return self._gpu if accelerator(self.device, texts >= _LARGE_JOB) else self._cpu
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        if not texts:
+            return np.empty((0, self.shape.vector), np.float32)
+        return self._engine(len(texts)).encode(self.vocabulary.cut(texts))
+
+    def known_share(self, texts: Sequence[str]) -> np.ndarray:
+        cut = self.vocabulary.cut(texts)
+        return np.add.reduceat(cut.ids > 0, cut.offsets[:-1]) / cut.lengths
+
+    def signals(self, a: Sequence[str], b: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair's signals, and the share of it that the network could not read."""
+        x, y = self.vocabulary.cut(a), self.vocabulary.cut(b)
+        return signals(a, b, self._engine(2 * len(a)).compare(x, y)), unreadable_share(x, y)
+
+    def compare(self, a: Sequence[str], b: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair's probability and cosine."""
+        if not a:
+            return np.empty(0), np.empty(0)
+        found, unreadable = self.signals(a, b)
+        probability = self.calibration.probability(found) * (1 - unreadable)
+        probability[[x == y for x, y in zip(a, b, strict=True)]] = 1
+        return probability, np.clip(found[:, 0], -1, 1)

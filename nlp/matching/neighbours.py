@@ -1,0 +1,85 @@
+"""Nearest unit vectors: exact among few, and through a USearch graph among many."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from rnnkit.device import cpu_threads
+from rnnkit.engine import Linear, kernel
+from rnnkit.folder import quantize
+
+EXACT_UP_TO = 50_000
+_BLOCK = 1024  # vectors that are multiplied at once; they stay in a core's cache
+
+
+def nearest(
+    queries: np.ndarray, vectors: np.ndarray, k: int, floor: float, before: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Exactly: for each query, the rows and cosines of its `k` nearest above `floor`, best first.
+
+    Rows are -1 where there are fewer. Query `i` sees only the rows below `before[i]`.
+    """
+    rows, cosines = np.full((len(queries), k), -1), np.full((len(queries), k), floor, np.float32)
+    limits = np.full(len(queries), len(vectors)) if before is None else before
+    blocks = [(i, Linear(vectors[i : i + _BLOCK])) for i in range(0, len(vectors), _BLOCK)]
+
+    def fill(start: int) -> None:
+        own = slice(start, start + 256)
+        for first, block in blocks:
+            seen = np.clip(limits[own] - first, 0, block.size)
+            if seen.any():
+                _keep_best(block.padded(queries[own]), seen, first, rows[own], cosines[own])
+
+    with ThreadPoolExecutor(cpu_threads()) as pool:
+        list(pool.map(fill, range(0, len(queries), 256)))
+    return rows, cosines
+
+
+@kernel
+def _keep_best(block: Any, seen: Any, first: int, rows: Any, cosines: Any) -> None:
+    for query in range(len(block)):
+        best, where = cosines[query], rows[query]
+        for j in range(seen[query]):
+            if block[query, j] > best[-1]:
+                at = len(best) - 1
+                while at and best[at - 1] < block[query, j]:
+                    best[at], where[at] = best[at - 1], where[at - 1]
+                    at -= 1
+                best[at], where[at] = block[query, j], first + j
+
+
+class Graph:
+    """An HNSW graph over int8 copies of the vectors, which are numbered as they are added."""
+
+    def __init__(self, size: int, saved: bytes | None = None) -> None:
+        from usearch.index import Index
+
+        self.index = Index(
+            ndim=size, metric="cos", dtype="i8", expansion_add=64, expansion_search=64
+        )
+        if saved is not None:
+            self.index.load(saved)
+
+    def add(self, vectors: np.ndarray) -> None:
+        keys = np.arange(len(vectors)) + len(self.index)
+        if len(keys):
+            self.index.add(keys, _bytes(vectors), threads=cpu_threads())
+
+    def nearest(self, queries: np.ndarray, k: int, floor: float) -> np.ndarray:
+        """Rows as `nearest` gives them, though now and then one is missed."""
+        found = self.index.search(_bytes(queries), k, threads=cpu_threads())
+        keys, distances = np.atleast_2d(found.keys, found.distances)
+        counts = np.reshape(getattr(found, "counts", keys.shape[1]), (-1, 1))  # one query has none
+        return np.where(
+            (np.arange(keys.shape[1]) < counts) & (distances < 1 - floor), keys.astype(int), -1
+        )
+
+    def saved(self) -> bytes:
+        return bytes(self.index.save() or b"")
+
+
+def _bytes(vectors: np.ndarray) -> np.ndarray:
+    return quantize(vectors)[0]

@@ -1,0 +1,140 @@
+"""The Siamese network in torch, for training and for GPUs. `engine.py` is its twin on the CPU.
+
+Both texts go through one bidirectional recurrent layer, whose pooled states give a unit vector.
+A small head then looks at what the cosine misses: each token is aligned with the other text, and
+the features of the tokens left without a partner correct the score.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nlp.matching.embedding import SharedChanges
+from nlp.matching.settings import Shape
+from nlp.sequences import Sequences, batches_by_length
+from rnnkit.folder import Weights
+from rnnkit.recurrent import Recurrent, weights_of
+
+_HEAD = 64
+_FAR = 4.0  # below any state or cosine, so that padding never wins a maximum
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A padded batch of texts after the recurrent layer."""
+
+    ids: Tensor  # (texts, time); 0 pads, and an unknown character is negative
+    embedded: Tensor  # (texts, time, embedding)
+    states: Tensor  # (texts, time, 2 * hidden)
+    vectors: Tensor  # (texts, vector), float32
+
+
+class SiameseNetwork(nn.Module):
+    def __init__(self, tokens: int, shape: Shape, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.shape, self.dropout = shape, nn.Dropout(dropout)
+        table = torch.empty(tokens, shape.embedding).normal_(std=0.3)
+        self.embedding: nn.Module = nn.Embedding.from_pretrained(table, freeze=False)
+        # Two one-way layers need no packing, which halves the speed of a CPU.
+        self.ahead = Recurrent(shape.cell, shape.embedding, shape.hidden)
+        self.back = Recurrent(shape.cell, shape.embedding, shape.hidden)
+        if shape.projection:
+            self.gate = nn.Linear(2 * shape.hidden, 1)
+            self.project = nn.Linear(4 * shape.hidden + shape.embedding, shape.projection)
+        self.features = nn.Linear(2 * shape.hidden, 2 * shape.features)
+        self.head = nn.Sequential(
+            nn.Linear(8 * shape.features + 1, _HEAD), nn.ReLU(), nn.Linear(_HEAD, 1)
+        )
+
+    @property
+    def device(self) -> torch.device:
+        return self.features.weight.device
+
+    def weights(self) -> Weights:
+        weights = weights_of(self)
+        if isinstance(self.embedding, SharedChanges):
+            del weights["embedding.change.weight"]
+            weights["embedding.weight"] = self.embedding.table()
+        return weights
+
+    def tensor(self, *texts: Sequences) -> Tensor:
+        """Batches as one padded tensor on the network's device."""
+        padded = torch.from_numpy(Sequences.joined(*texts).padded())
+        return padded.to(self.device, non_blocking=True)
+
+    def forward(self, ids: Tensor, nudge: Tensor | float = 0.0) -> Reading:
+        """`nudge` is added to the embeddings."""
+        texts, time = ids.shape
+        real = (ids != 0)[..., None]  # (texts, time, 1)
+        lengths, at = real.sum(1), torch.arange(time, device=ids.device)
+        mirror = torch.where(at < lengths, lengths - 1 - at, at)
+        mirror = (mirror + time * torch.arange(texts, device=ids.device)[:, None]).flatten()
+
+        def mirrored(x: Tensor) -> Tensor:
+            return x.flatten(0, 1).index_select(0, mirror).view(texts, time, -1)
+
+        embedded = self.embedding(ids.clamp(min=0)) + nudge
+        x = self.dropout(embedded)
+        states = torch.cat([self.ahead(x)[0], mirrored(self.back(mirrored(x))[0])], -1)
+        inside = real.to(states.dtype)
+        pooled = [(states + _FAR * (inside - 1)).max(1).values, (states * inside).sum(1) / lengths]
+        if self.shape.projection:
+            gates = torch.sigmoid(self.gate(states)) * inside
+            pooled.append((gates.mT @ x)[:, 0] / lengths.sqrt())
+            pooled = [self.project(torch.cat(pooled, -1))]
+        return Reading(ids, embedded, states, functional.normalize(torch.cat(pooled, -1).float()))
+
+    def compare(self, both: Reading) -> tuple[Tensor, Tensor]:
+        """The cosine and the logit of each pair. The first half of `both` holds the A sides."""
+        (ids_a, ids_b), (u, v) = both.ids.chunk(2), both.vectors.chunk(2)
+        a, b = ids_a[:, :, None], ids_b[:, None, :]  # against each other: (pairs, time, time)
+        alone = _cosines(both.embedded).where((a > 0) & (b > 0), (a == b).float())
+        likeness = torch.stack([alone, _cosines(both.states)], -1)
+        likeness = likeness - _FAR * ((a == 0) | (b == 0))[..., None]
+        left = 1 - torch.cat([likeness.max(2).values, likeness.max(1).values])  # (texts, time, 2)
+        features = self.features(both.states).relu() * (both.ids != 0)[..., None]
+        features = features.unflatten(-1, (2, -1)).float()  # (texts, time, 2, features)
+        over = features * left[..., None]
+        p, q = (
+            torch.cat([over.max(1).values, over.sum(1) / (features.sum(1) + 1)], 1)
+            .flatten(1)
+            .chunk(2)
+        )
+        cosine = (u * v).sum(-1)
+        summary = self.dropout(torch.cat([torch.maximum(p, q), torch.minimum(p, q)], -1))
+        correction = self.head(torch.cat([summary, cosine[:, None]], -1))[:, 0]
+        return cosine, 10 * cosine - 7 + correction.float()
+
+
+def _cosines(tokens: Tensor) -> Tensor:
+    a, b = (tokens * (tokens.square().sum(-1, keepdim=True) + 1e-12).rsqrt()).chunk(2)
+    return (a @ b.mT).float()
+
+
+class TorchEngine:
+    """The same two jobs as the CPU engine, on the network's device."""
+
+    def __init__(self, network: SiameseNetwork) -> None:
+        self.network = network
+
+    @torch.no_grad()
+    def encode(self, texts: Sequences) -> np.ndarray:
+        batches = batches_by_length(texts.lengths, 4096, 1 << 17)
+        parts = [self.network(self.network.tensor(texts.take(rows))).vectors for rows in batches]
+        return _in_order(parts, batches)
+
+    @torch.no_grad()
+    def compare(self, a: Sequences, b: Sequences) -> np.ndarray:
+        # Alignment grows with the square of the length, so that is what a batch is limited by.
+        batches = batches_by_length(np.maximum(a.lengths, b.lengths) ** 2, 2048, 1 << 22)
+        readings = (self.network(self.network.tensor(a.take(r), b.take(r))) for r in batches)
+        return _in_order([torch.stack(self.network.compare(r), 1) for r in readings], batches)
+
+
+def _in_order(parts: list[Tensor], batches: list[np.ndarray]) -> np.ndarray:
+    return torch.cat(parts).cpu().numpy()[np.argsort(np.concatenate(batches))]

@@ -1,0 +1,36 @@
+"""Score a table of pairs of any length, in the memory of one piece of it."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from nlp.matching.columns import open_texts, pair_columns, plain_cells
+from nlp.matching.model import Model
+from nlp.matching.settings import Columns
+from rnnkit.table import Source
+from rnnkit.writing import with_columns
+
+log = logging.getLogger("rnnkit")
+
+
+def score_table(
+    model: Model, source: Source, columns: Columns, encoding: str | None
+) -> Iterator[pd.DataFrame]:
+    """Every row is kept; one with an empty text gets no score."""
+    table = open_texts(source, columns, encoding)
+    names, unscored = pair_columns(table, columns), 0
+    for chunk in table.chunks():
+        a, b = (plain_cells(table, chunk[name]) for name in names)
+        whole = np.array([bool(x and y) for x, y in zip(a, b, strict=True)])
+        unscored += int(np.count_nonzero(~whole))
+        probability = np.full(len(chunk), np.nan)
+        probability[whole] = model.compare(list(compress(a, whole)), list(compress(b, whole)))[0]
+        verdict = pd.arrays.BooleanArray(probability >= model.calibration.threshold, ~whole)
+        yield with_columns(chunk, probability=probability.round(6), is_match=verdict)
+    if unscored:
+        log.warning("%s: %d row(s) have an empty text, and so no score.", table.name, unscored)

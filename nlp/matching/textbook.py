@@ -1,0 +1,67 @@
+"""The tutorial Siamese LSTM: 20 characters, one LSTM of 128, its last state, a cosine.
+
+Unlike the tutorials, it reads the state before the padding, survives an unknown character, and
+picks its weights on validation data.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nlp.matching.metrics import spearman
+from nlp.matching.pairs import Pairs
+from nlp.matching.training import batch_at
+from nlp.vocabulary import Vocabulary
+from rnnkit.recurrent import Recurrent
+from rnnkit.settings import Run
+from rnnkit.training import Schedule, Task, seeded, train
+
+_LENGTH, _SIZE = 20, 128
+
+
+class TextbookMatcher(nn.Module):
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+        self.embedding = nn.Embedding(len(vocabulary), _SIZE)
+        self.recurrent = Recurrent("lstm", _SIZE, _SIZE)
+        self.classes = nn.Linear(1, 2)
+        # A random start is as likely to read a high cosine as "different", and then stalls.
+        self.classes.weight.data = torch.tensor([[-1.0], [1.0]])
+
+    def forward(self, pairs: Pairs) -> Tensor:
+        device = self.embedding.weight.device
+        texts = self.vocabulary.cut([text[:_LENGTH] for text in pairs.a + pairs.b])
+        ids = torch.tensor(texts.padded(), device=device).clamp(min=0)
+        states = self.recurrent(self.embedding(ids))[0]
+        u, v = states[np.arange(len(texts)), texts.lengths - 1].float().chunk(2)
+        return self.classes(functional.cosine_similarity(u, v)[:, None])
+
+    @torch.no_grad()
+    def score(self, pairs: Pairs) -> np.ndarray:
+        batches = np.array_split(np.arange(len(pairs)), 1 + len(pairs) // 512)
+        return (
+            torch.cat([self(pairs.take(rows)) for rows in batches]).softmax(1)[:, 1].cpu().numpy()
+        )
+
+    @classmethod
+    def fit(cls, pairs: Pairs, validation: Pairs, run: Run) -> TextbookMatcher:
+        rows_at, _ = batch_at(np.ones(len(pairs), int), 64, run.seed)
+        with seeded(run) as device:
+            network = cls(Vocabulary.of_characters(pairs.a + pairs.b)).to(device)
+
+            def loss(step: int) -> Tensor:
+                batch = pairs.take(rows_at(step))
+                labels = torch.tensor(batch.same, dtype=torch.long, device=device)
+                return functional.cross_entropy(network(batch), labels)
+
+            def validate() -> float:
+                return spearman(network.score(validation), validation.labels)
+
+            train(
+                Task(network, loss, validate, Schedule(1e-3, 0.0, anneal=False, validations=4)), run
+            )
+        return network

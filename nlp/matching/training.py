@@ -1,0 +1,147 @@
+"""Teach a Siamese network from labelled pairs, and the parts that other kinds of data share."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nlp.matching import losses
+from nlp.matching.embedding import SharedChanges
+from nlp.matching.engine import Engine
+from nlp.matching.metrics import spearman
+from nlp.matching.network import Reading, SiameseNetwork, TorchEngine
+from nlp.matching.pairs import Pairs
+from nlp.matching.settings import Shape
+from nlp.matching.start import Start
+from nlp.sequences import batches_by_length
+from nlp.vocabulary import Vocabulary
+from rnnkit.checkpoint import fingerprint
+from rnnkit.folder import Weights
+from rnnkit.recurrent import with_weights
+from rnnkit.settings import Outcome, Run
+from rnnkit.training import Schedule, Task, seeded, train
+
+Loss = Callable[[int], Tensor]
+
+_TOKENS_A_BATCH = 8192
+_DROPOUT, _PUSH = 0.2, 0.15
+_FORGET = 0.02  # share of tokens shown as unknown, so that the network learns to read past them
+
+
+def batch_at(lengths: np.ndarray, rows: int, seed: int) -> tuple[Callable[[int], np.ndarray], int]:
+    """The rows of any step's batch, shuffled anew each epoch; and the steps in an epoch."""
+
+    @functools.lru_cache(maxsize=1)
+    def epoch(number: int) -> list[np.ndarray]:
+        dice = np.random.default_rng([seed, number])
+        return batches_by_length(lengths, rows, _TOKENS_A_BATCH, dice)
+
+    steps = len(epoch(0))
+
+    def rows_at(step: int) -> np.ndarray:
+        batches = epoch(step // steps)
+        return batches[step % steps % len(batches)]
+
+    return rows_at, steps
+
+
+def forget_some(ids: Tensor, share: float = _FORGET) -> Tensor:
+    return torch.where(torch.rand(ids.shape, device=ids.device) < share, -ids.abs(), ids)
+
+
+def at_its_worst(
+    network: SiameseNetwork, ids: Tensor, cost: Callable[[Reading], Tensor], push: float
+) -> Tensor:
+    """The cost once each text's embeddings are moved by `push` in the direction that hurts most.
+
+    This adversarial training takes a second pass, and overfits less than dropout alone.
+    """
+    reading = network(ids)
+    if push:
+        slope = torch.autograd.grad(cost(reading), reading.embedded)[0]
+        reading = network(ids, push * functional.normalize(slope.flatten(1)).view_as(slope))
+    return cost(reading)
+
+
+def engine_of(network: SiameseNetwork) -> Engine | TorchEngine:
+    """The quickest way to run a network that is being trained."""
+    on_cpu = network.device.type == "cpu"
+    return Engine(network.weights(), network.shape) if on_cpu else TorchEngine(network)
+
+
+def tunable(
+    weights: Weights, shape: Shape, vocabulary: Vocabulary, seen: np.ndarray, dropout: float
+) -> SiameseNetwork:
+    """A trained network, ready for more training on texts made of the `seen` ids."""
+    table = weights["embedding.weight"]
+    network = with_weights(
+        SiameseNetwork(1, shape, dropout), weights | {"embedding.weight": table[:1]}
+    )
+    network.embedding = SharedChanges(table, vocabulary, seen)
+    return network
+
+
+def network_at(start: Start, texts: list[str], dropout: float) -> SiameseNetwork:
+    if start.weights is None:
+        return SiameseNetwork(len(start.vocabulary), start.shape, dropout)
+    return tunable(
+        start.weights, start.shape, start.vocabulary, start.vocabulary.cut(texts).ids, dropout
+    )
+
+
+def pair_loss(
+    network: SiameseNetwork, pairs: Pairs, vocabulary: Vocabulary, batch: int, seed: int,
+    ranking: float = 1.0, in_batch: float = 0.1, adversary: float = 0.0,
+) -> tuple[Loss, int]:  # fmt: skip
+    """A step's loss, and the steps in an epoch. Two weights are those of the cosine's losses."""
+    a, b = vocabulary.cut(pairs.a), vocabulary.cut(pairs.b)
+    rows_at, steps = batch_at(np.maximum(a.lengths, b.lengths), batch, seed)
+
+    def cost(both: Reading, labels: Tensor) -> Tensor:
+        cosine, logit = network.compare(both)
+        u, v = both.vectors.chunk(2)
+        return (
+            ranking * losses.ranking(cosine, labels)
+            + in_batch * losses.in_batch(u, v, (labels > 0.7).float())
+            + functional.binary_cross_entropy_with_logits(logit, labels)
+        )
+
+    def loss(step: int) -> Tensor:
+        rows = rows_at(step)
+        labels = torch.from_numpy(pairs.labels[rows]).to(network.device, non_blocking=True)
+        ids = forget_some(network.tensor(a.take(rows), b.take(rows)))
+        return at_its_worst(network, ids, lambda both: cost(both, labels), adversary)
+
+    return loss, steps
+
+
+def learn_pairs(pairs: Pairs, validation: Pairs, start: Start, run: Run) -> tuple[Weights, Outcome]:
+    """The validation score is the Spearman correlation of the network's logit with the labels."""
+    held = start.vocabulary.cut(validation.a), start.vocabulary.cut(validation.b)
+    fresh, batch = start.weights is None, int(np.clip(len(pairs) // 64, 32, 128))
+    with seeded(run) as device:
+        network = network_at(start, pairs.a + pairs.b, _DROPOUT).to(device)
+        loss, steps = pair_loss(network, pairs, start.vocabulary, batch, run.seed, adversary=_PUSH)
+
+        def validate() -> float:
+            return spearman(engine_of(network).compare(*held)[:, 1], validation.labels)
+
+        if fresh:
+            schedule = Schedule(4e-3, 0.1, enough_steps=max(150, 7 * steps))
+        else:
+            rates = ("project", 0.3), ("embedding", 2.0)
+            schedule = Schedule(
+                2e-3,
+                0.1,
+                enough_steps=max(60, 4 * steps),
+                keep_start=True,
+                rates=rates,
+            )
+        data = fingerprint(pairs.a, pairs.b, pairs.labels, validation.labels, start.digest)
+        outcome = train(Task(network, loss, validate, schedule, data), run)
+    return network.weights(), outcome
