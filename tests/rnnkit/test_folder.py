@@ -34,7 +34,7 @@ def test_a_large_embedding_takes_a_byte_a_weight(tmp_path):
     folder.save(tmp_path / "m", "toy", folder.Stored({}, weights, [], ""))
     assert (tmp_path / "m" / folder.WEIGHTS).stat().st_size < 1.1 * table.size
     loaded = load(tmp_path / "m").weights["embedding.weight"]
-    np.testing.assert_allclose(loaded, weights["embedding.weight"], rtol=1e-6)
+    np.testing.assert_array_equal(loaded, weights["embedding.weight"])
     np.testing.assert_allclose(loaded, table, atol=0.03)
 
 

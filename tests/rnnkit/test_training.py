@@ -33,7 +33,7 @@ def fit(run, on_step=lambda step: 0.0, scores=None, data="", **schedule):
 
 def test_it_learns_and_reports():
     reports = []
-    network, outcome, _ = fit(Run(steps=400, device="cpu", progress=reports.append), patience=99)
+    network, outcome, _ = fit(Run(steps=400, device="cpu", progress=reports.append), validations=1)
     assert network[0].weight.item() == pytest.approx(3, abs=0.2)
     assert network[1].weight.abs().max() < 0.2
     assert (outcome.steps, outcome.ended) == (400, "budget")

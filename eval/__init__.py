@@ -1,0 +1,1 @@
+"""The batch evaluator: `python -m eval.run`."""

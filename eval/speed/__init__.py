@@ -1,0 +1,11 @@
+"""Time rnnkit beside its peers, in one run. Peers come with the `peers` extra."""
+
+from __future__ import annotations
+
+from eval.results import Context, Result
+from eval.speed.generation import generation_speed
+from eval.speed.matching import matching_speed
+
+
+def speed(context: Context) -> list[Result]:
+    return [*matching_speed(context), generation_speed()]

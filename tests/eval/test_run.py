@@ -1,0 +1,72 @@
+import json
+
+import pytest
+
+from eval.report import Report
+from eval.results import Result
+from eval.speed.timing import race
+from eval.tasks import TASKS, find_task
+from eval.tasks.sample import SAMPLES
+
+
+@pytest.fixture
+def run(command, tmp_path, monkeypatch):
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
+
+    def run(*arguments):
+        done = command("eval.run", "--offline", "--out", tmp_path / "out", *arguments)
+        report = tmp_path / "out/report.json"
+        return done, report.exists() and json.loads(report.read_text("utf-8"))
+
+    return run
+
+
+def test_with_no_data_it_scores_the_sample_and_says_what_it_skipped(run, tmp_path):
+    done, report = run()
+    rows = report["results"]["sample"][0]["rows"]
+    assert done.returncode == 0
+    assert rows["atec"]["auc"] > rows["TF-IDF"]["auc"]
+    assert "--data-dir" in report["skipped"]["atec"]
+    assert "--data-dir" in report["skipped"]["wells"]
+    for text in (
+        done.stdout,
+        (tmp_path / "out/report.md").read_text("utf-8"),
+        (tmp_path / "out/report.html").read_text("utf-8"),
+    ):
+        assert f"{rows['atec']['f1']:.1f}" in text
+        assert "Skipped" in text
+
+
+def test_a_data_folder_is_scored_and_a_skipped_request_fails(run, tmp_path):
+    folder = tmp_path / "data/pairs/atec"
+    folder.mkdir(parents=True)
+    for split in ("dev", "test"):
+        (folder / f"{split}.tsv").write_bytes((SAMPLES / "loan_pairs.tsv").read_bytes())
+    done, report = run("--task", "atec", "wells", "--data-dir", tmp_path / "data")
+    rows = report["results"]["atec"][0]["rows"]
+    assert list(rows["atec"]) == ["accuracy", "precision", "recall", "f1", "auc", "spearman"]
+    assert rows["Majority"]["accuracy"] == 50
+    assert (done.returncode, list(report["skipped"])) == (1, ["wells"])
+
+
+def test_an_unknown_task_lists_the_known(run):
+    done, report = run("--task", "nope")
+    assert (done.returncode, report) == (2, False)
+    assert "speed" in done.stderr
+
+
+def test_every_task_can_be_found():
+    assert all(callable(find_task(name)) for name in TASKS)
+
+
+def test_text_stays_text_in_the_page(tmp_path):
+    result = Result("t", "m", {"<b>": {"f1": 1.0}}, {"x": "<script>alert(1)</script>"})
+    Report({}, {"task": [result]}).write(tmp_path)
+    assert "<script>" not in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_race_gives_ratios_to_the_first_runner(monkeypatch):
+    ticks = iter(range(1000))
+    monkeypatch.setattr("eval.speed.timing.time.perf_counter", lambda: next(ticks))
+    rows = race({"ours": lambda: 60, "theirs": lambda: 20}, "items")
+    assert rows["theirs"] == {"items_a_second": 20, "rnnkit_is_faster_by": 3}

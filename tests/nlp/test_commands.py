@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from nlp import Matcher
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_match_in_a_real_process_needs_no_torch():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "nlp", "match", "还款", "还款？", "--json"],
+        cwd=ROOT, capture_output=True, encoding="utf-8", check=True,
+    )  # fmt: skip
+    assert json.loads(done.stdout)["is_match"] is True
+    assert "| torch" not in done.stderr
+
+
+def test_score_keeps_every_row_and_column(command, write, tmp_path):
+    path = write(
+        "编号;句子1;句子2\n007;怎么还花呗;花呗怎么还\n008;;空的\n009;NA;null\n", encoding="gbk"
+    )
+    done = command("nlp", "score", path, "--out", tmp_path / "out.csv")
+    scored = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False)
+    assert scored["编号"].tolist() == ["007", "008", "009"]
+    assert scored["句子2"].tolist() == ["花呗怎么还", "空的", "null"]
+    assert scored.is_match.tolist()[:2] == ["True", ""]
+    assert float(scored.probability[0]) == pytest.approx(
+        Matcher.load().match("怎么还花呗", "花呗怎么还").probability, abs=1e-5
+    )
+    assert "1 row(s) have an empty text" in done.stderr
+
+
+def test_generate(command, wells):
+    done = command("nlp", "generate", "The Martians", "--length", 40, "--seed", 3)
+    assert done.stdout == wells.generate("The Martians", 40, seed=3) + "\n"
+
+
+def test_train_a_matcher_then_use_it(command, toy_pairs, tmp_path):
+    toy_pairs.to_csv(tmp_path / "pairs.csv", index=False)
+    train = [
+        "nlp",
+        "train",
+        "matcher",
+        tmp_path / "pairs.csv",
+        "--out",
+        tmp_path / "m",
+        "--steps",
+        4,
+    ]
+    assert "Before" in command(*train).stdout
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["m", "pairs.csv"]
+    assert command("nlp", "match", "购买", "购买", "--model", tmp_path / "m").stdout.startswith(
+        "match"
+    )
+    assert "already holds a model" in command(*train).stderr
+    assert "no run to resume" in command(*train, "--resume").stderr
+
+
+def test_train_a_generator_then_use_it(command, write, tmp_path):
+    done = command(
+        "nlp",
+        "train",
+        "generator",
+        write("天地玄黄" * 99, "x.txt", "gbk"),
+        "--out",
+        tmp_path / "m",
+        "--steps",
+        30,
+    )
+    assert "bits a character" in done.stdout
+    done = command(
+        "nlp", "generate", "天地", "--model", tmp_path / "m", "--length", 2, "--temperature", 0
+    )
+    assert done.stdout == "天地玄黄\n"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("match", "", "b"),
+        ("match", "a", "b", "--model", "gone"),
+        ("score", "gone.csv"),
+        ("generate", "--length", "-1"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(command, arguments):
+    done = command("nlp", *arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
