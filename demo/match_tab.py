@@ -12,7 +12,7 @@ from demo.errors import shown_to_visitor
 from nlp import Match, Matcher
 
 EXAMPLES = [
-    ["快递什么时候能到", "我的包裹多久可以送到"],
+    ["怎么修改收货地址", "我想换一个收货地址"],
     ["这件外套可以机洗", "这件外套不可以机洗"],
     ["最近的地铁站在哪里", "Where is the nearest subway station?"],
 ]

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import glob
 import io
 import json
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from rnnkit.errors import InputError
-from rnnkit.settings import DEFAULT_SECONDS, Cell, Outcome, Progress
+from rnnkit.settings import DEFAULT_SECONDS, Cell, OnProgress, Outcome, Progress
+
+Chunk = TypeVar("Chunk", bound=Sized)
 
 Option = typer.Option
 Model = Annotated[str, Option(help="A bundled model's name, or a model folder.")]
@@ -64,13 +67,17 @@ def print_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False))
 
 
-@contextmanager
-def progress_bar(title: str) -> Iterator[Any]:
-    """A training callback that draws a bar."""
+def _bar(title: str) -> Any:
     from tqdm import tqdm
 
     shape = "{l_bar}{bar}| {elapsed}{postfix}"
-    with tqdm(desc=title, total=1.0, bar_format=shape, disable=None, delay=0.1) as bar:
+    return tqdm(desc=title, total=1.0, bar_format=shape, disable=None, delay=0.1)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[OnProgress]:
+    """A training callback that draws a bar."""
+    with _bar(title) as bar:
 
         def draw(at: Progress) -> None:
             score = "" if at.score is None else f", validation {at.score:.4f}"
@@ -80,19 +87,43 @@ def progress_bar(title: str) -> Iterator[Any]:
         yield draw
 
 
+@contextmanager
+def share_bar(title: str) -> Iterator[Callable[[float], object]]:
+    """A callback that draws a bar from the share that is done."""
+    with _bar(title) as bar:
+        yield lambda share: bar.update(share - bar.n)
+
+
+def counted(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Pass on pieces of a table, showing how many rows have gone by."""
+    from tqdm import tqdm
+
+    with tqdm(unit=" rows", unit_scale=True, disable=None, delay=0.5) as bar:
+        for chunk in chunks:
+            yield chunk
+            bar.update(len(chunk))
+
+
 def checkpoint_for(out: Path, overwrite: bool, resume: bool) -> Path:
     """Check, before any training, that the model can go to `out`; name the checkpoint beside it."""
     from rnnkit.folder import check_destination
 
     checkpoint = Path(f"{out.resolve()}.checkpoint")
-    if resume and not checkpoint.exists():
+    found = _stages(checkpoint)
+    if resume and not found:
         raise InputError(f"There is no run to resume: {checkpoint} does not exist.")
-    if checkpoint.exists() and not (resume or overwrite):
-        raise InputError(f"{checkpoint} holds an unfinished run. Add --resume or --overwrite.")
+    if found and not (resume or overwrite):
+        raise InputError(f"{found[0]} holds an unfinished run. Add --resume or --overwrite.")
     check_destination(out, overwrite or resume)
-    if not resume:
-        checkpoint.unlink(missing_ok=True)
+    for stage in () if resume else found:
+        stage.unlink()
     return checkpoint
+
+
+def _stages(checkpoint: Path) -> list[Path]:
+    """The files that exist of a run's checkpoint and those of its stages."""
+    stages = checkpoint.parent.glob(f"{glob.escape(checkpoint.name)}-*.checkpoint")
+    return [path for path in (checkpoint, *stages) if path.is_file()]
 
 
 def finish_training(outcome: Outcome | None, out: Path, checkpoint: Path) -> None:
@@ -103,5 +134,6 @@ def finish_training(outcome: Outcome | None, out: Path, checkpoint: Path) -> Non
         note(
             "Stopped early with the best model so far. To go on, repeat the command with --resume."
         )
-    else:
-        checkpoint.unlink(missing_ok=True)
+        return
+    for stage in _stages(checkpoint):
+        stage.unlink()

@@ -45,8 +45,10 @@ class Stored:
 
 def quantize(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows as int8, and the scale that restores each."""
-    scale = np.maximum(np.abs(rows).max(axis=1), 1e-12) / 127
-    return np.rint(rows / scale[:, None]).astype(np.int8), scale.astype(np.float32)
+    # A scale of few bits survives the round trip, so rounding twice gives what rounding once did.
+    mantissa, exponent = np.frexp(np.maximum(np.abs(rows).max(axis=1), 1e-12) / 127)
+    scale = np.ldexp(np.rint(mantissa * 4096) / 4096, exponent).astype(np.float32)
+    return np.rint(rows / scale[:, None]).astype(np.int8), scale
 
 
 def _pack(weights: Mapping[str, np.ndarray]) -> Weights:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -23,12 +24,26 @@ _SEPARATORS = "\t,;|，"
 _CELL_CHARACTERS = 1_000_000
 
 
+class Typed(str):
+    """A cell's text, which remembers the number, list or date that it was, for writing it back."""
+
+    value: object
+
+    @classmethod
+    def of(cls, value: object) -> str:
+        if isinstance(value, str):
+            return value
+        cell = cls(_as_text(value))
+        cell.value = value
+        return cell
+
+
 def open_records(
-    path: Path, encoding: str | None, plain_list: Callable[[list[str]], bool]
+    path: Path, encoding: str | None, plain_list: Callable[[str, str], bool]
 ) -> tuple[Records, bool]:
     """How to read `path`, and whether its first row is known to be a header.
 
-    `plain_list`, given the first row, says whether commas and the like are just punctuation.
+    `plain_list`, given the first line and a separator, says whether commas and the like are just punctuation.
     """
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return partial(_workbook, path), False
@@ -36,10 +51,12 @@ def open_records(
     with open_text(path, encoding) as file:
         lines = list(islice(file, 5 * SAMPLE_ROWS))
     first = next((line.strip() for line in lines if line.strip()), "")
-    if first.startswith('{"') and first.endswith("}"):
+    if re.match(r'\{\s*".*\}$', first):
         return partial(_json_lines, path, encoding), True
+    if path.suffix.lower() in (".json", ".jsonl") and first:
+        raise InputError(f"{path} is not JSON Lines. Write it with one object on each line.")
     separator = _separator(lines)
-    if separator not in (None, "\t") and plain_list(first.split(separator)):
+    if separator not in (None, "\t") and plain_list(first, separator):
         separator = None
     if separator is None:
         return partial(_lines, path, encoding), False
@@ -122,7 +139,7 @@ def _json_lines(path: Path, encoding: str) -> Iterator[Record]:
     keys = list(dict.fromkeys(key for _, item in objects() for key in item))
     yield 0, keys
     for number, item in objects():
-        yield number, [_as_text(item.get(key)) for key in keys]
+        yield number, [Typed.of(item.get(key)) for key in keys]
 
 
 def _workbook(path: Path) -> Iterator[Record]:
@@ -138,12 +155,12 @@ def _workbook(path: Path) -> Iterator[Record]:
                 for sheet in sheets:
                     sheet.reset_dimensions()  # some programs write the wrong size
                     for number, row in enumerate(sheet.values, 1):
-                        yield number, [_as_text(value) for value in row]
+                        yield number, [Typed.of(value) for value in row]
         except (KeyError, SyntaxError) as error:
             raise InputError(f"{path} is not a readable workbook: {error}.") from error
 
 
 def _as_text(value: object) -> str:
-    if isinstance(value, list | dict):
+    if isinstance(value, list | dict | bool):
         return json.dumps(value, ensure_ascii=False)
     return "" if value is None else str(value)

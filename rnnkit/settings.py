@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from rnnkit.errors import InputError
@@ -65,6 +65,15 @@ class Run:
         """This run as the keyword arguments of a model's `fit`."""
         return vars(self) | changes
 
+    def stage(self, name: str, share: float) -> Run:
+        """A share of this run's budget, with a checkpoint of its own beside this one's."""
+        return replace(
+            self,
+            seconds=None if self.steps else share * self.time_limit,
+            steps=self.steps and math.ceil(share * self.steps),
+            checkpoint=self.checkpoint and f"{self.checkpoint}-{name}.checkpoint",
+        )
+
     @property
     def time_limit(self) -> float:
         """Seconds allowed: unlimited under a budget in steps."""
@@ -78,4 +87,5 @@ class Outcome:
     steps: int
     seconds: float
     score: float  # on validation data, of the weights that were kept
+    best_step: int  # at which they were
     ended: Literal["budget", "converged", "interrupted"]

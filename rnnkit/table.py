@@ -7,14 +7,15 @@ the caller to work out.
 from __future__ import annotations
 
 import logging
+import os
 import re
 import statistics
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -24,7 +25,7 @@ from rnnkit.settings import PathLike
 
 log = logging.getLogger("rnnkit")
 
-Source: TypeAlias = PathLike | pd.DataFrame
+Source: TypeAlias = PathLike | pd.DataFrame | Iterable[Any]  # a list holds cells, tuples or dicts
 
 _TITLE_ROWS = 20
 _NUMBER = re.compile(r"[-+(]?[$€£¥]?[\d.,' ]*\d(e[-+]?\d+)?[%)]?", re.IGNORECASE)
@@ -45,6 +46,7 @@ class Table:
     records: Records
     first_line: int = 0
     footers: bool = False  # whether closing rows of one cell are remarks, not data
+    original: pd.DataFrame | None = None
 
     def column(self, wanted: str | int) -> str:
         """The column with this name, in any case, or at this position from 1."""
@@ -71,6 +73,10 @@ class Table:
         while chunk := list(islice(remaining, rows)):
             yield self._frame(chunk)
 
+    def as_given(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows that were read from a DataFrame, with its own types and index back."""
+        return rows if self.original is None else self.original.iloc[rows.index]
+
     def _frame(self, rows: list[Record]) -> pd.DataFrame:
         lines = pd.Index([line for line, _ in rows], name="line")
         return pd.DataFrame([cells for _, cells in rows], lines, self.columns, dtype=object)
@@ -81,10 +87,10 @@ class Table:
         for line, cells in self.records():
             if line < self.first_line:
                 continue
-            if not "".join(cells).strip():
+            if not "".join(cells).strip() and self.original is None:
                 gap, empty = True, empty + 1
                 continue
-            remark = self.footers and (gap or held or len(cells) < width) and _filled(cells) == 1
+            remark = self.footers and (gap or bool(held)) and _filled(cells) == 1
             if len(cells) != width:
                 if "".join(cells[width:]).strip():
                     raise InputError(
@@ -116,7 +122,7 @@ def open_table(
 
     With `may_be_list`, a `.txt` file with no such header is one text a line.
     """
-    if isinstance(source, pd.DataFrame):
+    if not isinstance(source, str | os.PathLike):
         return _from_frame(source)
     path = Path(source)
     keys = {key for key in map(name_key, names) if not key.isdecimal()}
@@ -124,8 +130,12 @@ def open_table(
     def known(cells: list[str]) -> int:
         return sum(name_key(cell) in keys for cell in cells)
 
-    def plain_list(cells: list[str]) -> bool:
-        return may_be_list and path.suffix.lower() not in (".csv", ".tsv") and not known(cells)
+    def plain_list(line: str, separator: str) -> bool:
+        cells = line.split(separator)
+        if len(cells) == 1 or not may_be_list:
+            return bool(known(cells)) and len(cells) == 1  # a header of one name
+        prose = separator == "，" or all(cell[:1] == " " for cell in cells[1:])
+        return not known(cells) and (prose or path.suffix.lower() not in (".csv", ".tsv"))
 
     records, has_header = open_records(path, encoding, plain_list)
     sample = list(islice((row for row in records() if _filled(row[1])), SAMPLE_ROWS))
@@ -138,6 +148,8 @@ def open_table(
     if len(rows) <= has_header:
         raise InputError(f"{path} has no rows of data.")
 
+    if not has_header:
+        log.info("%s: found no header, so line %d is read as data.", path, sample[top][0])
     body = rows[has_header:]
     width = statistics.mode(map(len, rows[:1] if has_header else body))
     while not any(cell.strip() for cells in rows for cell in cells[width - 1 : width]):
@@ -147,7 +159,15 @@ def open_table(
     return Table(str(path), columns, has_header, records, sample[top + has_header][0], footers)
 
 
-def _from_frame(frame: pd.DataFrame) -> Table:
+def _from_frame(source: Iterable[Any]) -> Table:
+    try:
+        frame = (
+            source
+            if isinstance(source, pd.DataFrame)
+            else pd.DataFrame(source if isinstance(source, dict) else list(source))
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError("A table is a path, a DataFrame, or a list of rows.") from error
     if frame.empty:
         raise InputError("The table has no rows of data.")
 
@@ -157,7 +177,7 @@ def _from_frame(frame: pd.DataFrame) -> Table:
 
     named = not pd.api.types.is_integer_dtype(frame.columns)
     columns = _distinct([str(name) if named else "" for name in frame.columns])
-    return Table("The table", columns, named, records)
+    return Table("The table", columns, named, records, original=frame)
 
 
 def _filled(cells: list[str]) -> int:
@@ -170,7 +190,7 @@ def _first_row(rows: list[list[str]], usual: int, keys: set[str]) -> int:
     for i, cells in enumerate(top):
         known = sum(name_key(cell) in keys for cell in cells)
         narrower_above = all(_filled(row) < _filled(cells) for row in top[:i])
-        if known >= 2 or (known and usual > 1 and _filled(cells) >= usual and narrower_above):
+        if known >= 2 or (known and _filled(cells) >= usual and usual > 1 and narrower_above):
             return i
     return next((i for i, cells in enumerate(top) if _filled(cells) >= min(2, usual)), 0)
 
@@ -180,13 +200,21 @@ def _is_header(rows: list[list[str]], keys: set[str]) -> bool:
     first, *body = rows
     for i, cell in enumerate(first):
         below = [cells[i].strip() for cells in body if i < len(cells) and cells[i].strip()]
-        if name_key(cell) in keys and below.count(cell.strip()) <= len(below) // 20:
+        if _is_name(cell, keys) and below.count(cell.strip()) <= len(below) // 20:
             return True
         numbers = sum(bool(_NUMBER.fullmatch(value)) for value in below)
         word = cell.strip() and not _NUMBER.fullmatch(cell.strip()) and cell.strip() not in below
         if word and numbers > 0.8 * len(below):
             return True
     return False
+
+
+def _is_name(cell: str, keys: set[str]) -> bool:
+    """A known name, or one put together as programs do it, such as `customer_text`."""
+    joined = re.fullmatch(r"[A-Za-z]+(_[A-Za-z\d]+)+", cell.strip())
+    return name_key(cell) in keys or bool(
+        joined and {"text", "question", "answer"} & keys & set(cell.lower().split("_"))
+    )
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -65,6 +65,7 @@ class _Tally:
     stale: int = 0
     score: float | None = None
     best_score: float = -math.inf
+    best_step: int = 0
 
 
 @contextmanager
@@ -157,12 +158,13 @@ class _Loop:
             raise InputError("Training diverged before it gave a usable model. Try another seed.")
         self.task.network.load_state_dict(self.best)
         self.task.network.eval()
-        return Outcome(tally.step, tally.seconds, tally.best_score, ended)
+        return Outcome(tally.step, tally.seconds, tally.best_score, tally.best_step, ended)
 
     def _work(self, interrupt: threading.Event) -> None:
         tally, schedule = self.tally, self.schedule
         origin = time.perf_counter() - tally.seconds
         reported = saved = tally.seconds
+        self.task.network.train()
         while tally.validations < schedule.validations and tally.stale < schedule.patience:
             self._step()
             tally.seconds = time.perf_counter() - origin
@@ -191,8 +193,6 @@ class _Loop:
             optimizer.zero_grad()
             for group in optimizer.param_groups:
                 group["lr"] = group["peak"] * slope
-        if not self.task.network.training:
-            self.task.network.train()
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype is not None):
             loss = self.task.loss(self.tally.step)
         self.scaler.scale(loss).backward()
@@ -209,9 +209,10 @@ class _Loop:
         self.task.network.eval()
         with torch.no_grad():
             tally.score = score = float(self.task.validate())
+        self.task.network.train()
         tally.stale = 0 if score >= tally.best_score else tally.stale + 1
         if not tally.stale:
-            tally.best_score = score
+            tally.best_score, tally.best_step = score, tally.step
             self.best = {k: v.clone() for k, v in self.task.network.state_dict().items()}
         self.reserve = 1.2 * (time.perf_counter() - started)
 

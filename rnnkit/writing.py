@@ -14,6 +14,7 @@ import pandas as pd
 
 from rnnkit.errors import InputError
 from rnnkit.files import replacing
+from rnnkit.records import Typed
 from rnnkit.settings import PathLike
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
@@ -22,13 +23,18 @@ _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
 
 
 def check_output(out: PathLike | None, *inputs: object) -> None:
-    """Refuse, before the work is done, an output that is an input or has no known format."""
+    """Refuse, before the work is done, an output that is one of `inputs` or of no known format."""
     if out is None:
         return
     path = Path(out)
     files = [Path(given) for given in inputs if isinstance(given, str | Path)]
-    if path.exists() and any(file.exists() and path.samefile(file) for file in files):
-        raise InputError(f"{out} is an input. Choose another name for the output.")
+    if any(
+        path.samefile(file) if path.exists() and file.exists() else path.resolve() == file.resolve()
+        for file in files
+    ):
+        raise InputError(
+            f"{out} is an input, or another output. Choose another name for the output."
+        )
     if path.suffix.lower() not in (*_SEPARATORS, ".jsonl", ".xlsx"):
         raise InputError(f"Cannot tell what to write to {out}. Use .csv, .tsv, .xlsx or .jsonl.")
 
@@ -44,21 +50,24 @@ def with_columns(frame: pd.DataFrame, **added: object) -> pd.DataFrame:
 
 
 def write_table(
-    chunks: Iterable[pd.DataFrame], out: PathLike | None, as_json: bool = False
+    chunks: Iterable[pd.DataFrame], out: PathLike | None, as_json: bool = False, header: bool = True
 ) -> None:
     """Stream to `out`, in the format that its name gives, or to standard output."""
+    rows = _rows(chunks)
+    if not header and not (Path(out).suffix.lower() == ".jsonl" if out else as_json):
+        next(rows)
     if out is None:
-        _write_text(chunks, sys.stdout, None if as_json else "\t")
+        _write_text(rows, sys.stdout, None if as_json else "\t")
         return
     check_output(out)
     with replacing(out) as new:
         if new.suffix.lower() == ".xlsx":
-            _write_workbook(chunks, new)
+            _write_workbook(rows, new)
             return
         separator = _SEPARATORS.get(new.suffix.lower())
         # Excel reads UTF-8 as UTF-8 only after a byte order mark.
         with new.open("w", encoding="utf-8-sig" if separator else "utf-8", newline="") as file:
-            _write_text(chunks, file, separator)
+            _write_text(rows, file, separator)
 
 
 def _rows(chunks: Iterable[pd.DataFrame]) -> Iterator[list[object]]:
@@ -69,29 +78,45 @@ def _rows(chunks: Iterable[pd.DataFrame]) -> Iterator[list[object]]:
         yield from chunk.astype(object).where(chunk.notna(), None).to_numpy().tolist()
 
 
-def _write_text(chunks: Iterable[pd.DataFrame], file: IO[str], separator: str | None) -> None:
-    rows = _rows(chunks)
+def _value(cell: object) -> object:
+    return cell.value if isinstance(cell, Typed) else cell
+
+
+def _write_text(rows: Iterator[list[object]], file: IO[str], separator: str | None) -> None:
     if separator is None:
         names = next(rows, [])
         for row in rows:
-            item = dict(zip(names, row, strict=True))
+            item = dict(zip(names, map(_value, row), strict=True))
             file.write(json.dumps(item, ensure_ascii=False, default=str) + "\n")
         return
-    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
-        for row in rows
-    )
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    for row in rows:
+        cells = [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row]
+        if separator == "\t" and len(cells) == 1 and "\n" not in str(cells[0]):
+            file.write(f"{cells[0]}\n")  # a list of lines has no quoting
+        else:
+            writer.writerow(cells)
 
 
-def _write_workbook(chunks: Iterable[pd.DataFrame], path: Path) -> None:
+def _write_workbook(rows: Iterator[list[object]], path: Path) -> None:
     import xlsxwriter
 
-    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    options = {
+        "constant_memory": True,
+        "strings_to_formulas": False,
+        "strings_to_urls": False,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
     with xlsxwriter.Workbook(path, options) as book:
         sheet = book.add_worksheet()
-        sheet.add_write_handler(str, type(sheet).write_string)  # `{=...}` is a formula otherwise
-        for number, row in enumerate(_rows(chunks)):
-            if sheet.write_row(number, 0, row):
+        for text in (str, Typed):  # `{=...}` is a formula otherwise
+            sheet.add_write_handler(text, type(sheet).write_string)
+        for number, row in enumerate(rows):
+            if sheet.write_row(
+                number,
+                0,
+                [cell if isinstance(_value(cell), list | dict) else _value(cell) for cell in row],
+            ):
                 raise InputError(
                     f"A sheet holds {_SHEET_ROWS:,} rows and {_CELL_CHARACTERS:,} characters a "
                     f"cell, and row {number + 1} is past that. Write a .csv instead."

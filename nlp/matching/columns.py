@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Iterable
 from dataclasses import astuple
 
@@ -21,7 +20,7 @@ _STEMS = "text sentence sent question query title s q 句子 文本 问题 问�
 _SIDES = [
     *((stem + a, stem + b) for stem in _STEMS for a, b in ("12", "ab", "一二", "01")),
     ("a", "b"), ("left", "right"), ("anchor", "positive"), ("premise", "hypothesis"),
-    ("source", "target"), ("标准问", "相似问"), ("标准问题", "相似问题"),
+    ("标准问", "相似问"), ("标准问题", "相似问题"),
 ]  # fmt: skip
 _LABELS = (
     "label labels goldlabel isduplicate duplicate ismatch match same similar score similarity y "
@@ -29,11 +28,18 @@ _LABELS = (
 ).split()
 _TEXTS = (
     "相似问 相似问题 question questions query queries text texts utterance sentence q message "
-    "title content 问题 问句 用户问题 提问 问法 文本 句子 问 标题 内容 标准问 标准问题"
+    "问题 问句 用户问题 问题描述 提问 问法 文本 句子 问 标准问 标准问题"
 ).split()
-_ANSWERS = "answer answers response reply a 答案 回答 答复 回复 答 标准答案".split()
-_INTENTS = "intent labeltext label 意图 标签 标准问 标准问题".split()
-_TOPICS = "category class tag topic 类别 分类".split()  # intents, unless there are answers too
+_VAGUE = "title content description 标题 内容 描述 source target".split()  # mark only a header
+_ANSWERS = (
+    "answer answers answertext response reply solution a 答案 答案内容 回答 答复 回复 答 标准答案 "
+    "解决方案"
+).split()
+STANDARD = "标准问 标准问题".split()  # an entry's name, and also one of its questions
+_INTENTS = ["intent", "意图", *STANDARD]
+_TOPICS = (
+    "labeltext label category class tag topic 标签 类别 分类".split()
+)  # intents, if no answers
 _IDS = "id idx index qid uuid 序号 编号".split()
 _YES = "yes y true t same match similar duplicate positive 是 对 相同 相似 匹配 一致"
 _NO = (
@@ -42,19 +48,12 @@ _NO = (
 _VERDICTS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
 
 
-def as_source(given: Source | Iterable[str]) -> Source:
-    """A list of texts as a table of one column."""
-    if isinstance(given, str | os.PathLike | pd.DataFrame):
-        return given
-    return pd.DataFrame({"text": list(given)})
-
-
 def open_texts(
     source: Source, columns: Columns, encoding: str | None, may_be_list: bool = False
 ) -> Table:
     given = [str(name) for name in astuple(columns) if name is not None]
     sides = [name for side in _SIDES for name in side]
-    names = [*sides, *_LABELS, *_TEXTS, *_ANSWERS, *_INTENTS, *_TOPICS, *given]
+    names = [*sides, *_LABELS, *_TEXTS, *_ANSWERS, *_INTENTS, *_TOPICS, *_VAGUE, *given]
     return open_table(source, names, encoding=encoding, may_be_list=may_be_list)
 
 
@@ -119,11 +118,13 @@ def label_column(table: Table, columns: Columns, texts: tuple[str, str]) -> str 
             found.append(name)
     if others and len(found) != 1:
         raise _cannot_tell(table, "column holds the labels", "--label")
+    if found:
+        log.info("%s: reading the labels from column %s.", table.name, found[0])
     return found[0] if found else None
 
 
 def text_column(table: Table, wanted: str | int | None) -> str:
-    if wanted is not None:
+    if wanted is not None and (table.has_header or len(table.columns) > 1):
         return table.column(wanted)
     if named := table.columns[0] if len(table.columns) == 1 else _named(table, _TEXTS):
         return named
@@ -131,6 +132,8 @@ def text_column(table: Table, wanted: str | int | None) -> str:
     texts = [name for name in _wordy(table) if head[name].nunique() > len(head) / 2] or _wordy(
         table
     )
+    if table.has_header:  # a short heading repeats, and would make different rows look the same
+        texts = [name for name in texts if name_key(name) not in _TOPICS]
     if len(texts) == 1 or (texts and len(table.columns) == 2 and not table.has_header):
         log.info("%s: reading the texts from column %s.", table.name, texts[0])
         return texts[0]
@@ -142,12 +145,18 @@ def faq_columns(table: Table, columns: Columns) -> tuple[str, str | None, str | 
     text = text_column(table, columns.text)
     intent, answer = (table.column(n) if n else None for n in (columns.label, columns.answer))
     answer = answer or _named(table, _ANSWERS, [text, intent])
-    intent = intent or _named(table, _INTENTS if answer else _INTENTS + _TOPICS, [text, answer])
-    others = [name for name in table.columns if name != text and name_key(name) not in _IDS]
-    if not (intent or answer) and others:
-        if len(others) > 1:
+    intent = intent or _named(table, _INTENTS, [text, answer])
+    if not (intent or answer):
+        topic = _named(table, _TOPICS, [text])
+        others = [name for name in _wordy(table) if name not in (text, topic)]
+        if len(others) + bool(topic) > 1:
             raise _cannot_tell(table, "column holds the answers", "--answer or --label")
-        intent = others[0]
+        bare = not table.has_header and len(table.columns) == 2  # its intents may be numbers
+        intent = topic or next(
+            iter(others or [n for n in table.columns if bare and n != text]), None
+        )
+    roles = zip(("questions", "intents", "answers"), (text, intent, answer), strict=True)
+    log.info("%s: %s.", table.name, ", ".join(f"{role} in column {n}" for role, n in roles if n))
     return text, intent, answer
 
 
@@ -156,7 +165,7 @@ def holds_pairs(table: Table, columns: Columns) -> bool:
     if columns.a or columns.b or columns.text or columns.answer:
         return not (columns.text or columns.answer)
     if _named_sides(table):
-        return True
+        return not (_named(table, STANDARD) and _named(table, _ANSWERS))
     texts, head = _wordy(table), table.head()
     label = table.column(columns.label) if columns.label else _named(table, _LABELS)
     if label:

@@ -145,7 +145,7 @@ def dedupe(
     ] = None,
     against: Annotated[Path | None, Option(help="Remove rows that match a row of this.")] = None,
     threshold: Annotated[
-        float | None, Option(help="Higher removes fewer.", show_default="the model's")
+        float | None, Option(help="Higher removes fewer.", show_default="above a match's")
     ] = None,
     text: Text = None,
     model: cli.Model = DEFAULT_MATCHER,

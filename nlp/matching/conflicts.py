@@ -6,6 +6,7 @@ None of these decides a pair. Each is a signal, and training sets how much it co
 from __future__ import annotations
 
 import functools
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,16 @@ def units(text: str) -> list[str]:
     return _UNIT.findall(text)
 
 
+def differing_parts(a: str, b: str) -> tuple[str, str] | None:
+    """For texts with a long shared opening or ending: the rest, with a little of that around it."""
+    opening = os.path.commonprefix([a, b])
+    ending = os.path.commonprefix([a[len(opening) :][::-1], b[len(opening) :][::-1]])
+    start, end = (max(0, len(part) - (24 if part.isascii() else 8)) for part in (opening, ending))
+    if a == b or len((opening[:start] + ending[:end]).encode()) < 48:
+        return None
+    return a[start : len(a) - end], b[start : len(b) - end]
+
+
 def negations(text: str) -> int:
     """Not counting questions such as 能不能, or idioms such as 不错."""
     return sum(1 for found in _NEGATION.findall(text) if found[-1])
@@ -46,14 +57,22 @@ class Contrasts:
     alternatives: list[list[list[str]]]
 
     @functools.cached_property
-    def places(self) -> dict[tuple[str, ...], dict[int, int]]:
-        """For a word's units, the lines that it is on and which alternative it is there."""
-        places: dict[tuple[str, ...], dict[int, int]] = {}
+    def places(self) -> dict[str, dict[int, int]]:
+        """For a word, as spaced units: the lines that it is on and which alternative it is there."""
+        places: dict[str, dict[int, int]] = {}
         for number, line in enumerate(self.opposites + self.alternatives):
             for side, words in enumerate(line):
                 for word in words:
-                    places.setdefault(tuple(units(word)), {})[number] = side
+                    places.setdefault(" ".join(units(word)), {})[number] = side
         return places
+
+    @functools.cached_property
+    def sizes(self) -> dict[str, list[int]]:
+        """For a unit, the lengths of the words that start with it, longest first."""
+        sizes: dict[str, set[int]] = {}
+        for word in filter(None, map(str.split, self.places)):
+            sizes.setdefault(word[0], set()).add(len(word))
+        return {unit: sorted(found, reverse=True) for unit, found in sizes.items()}
 
 
 @functools.cache
@@ -72,16 +91,16 @@ def _listed_words(own: list[str], other: list[str]) -> list[tuple[dict[int, int]
 
     A lone character or a short English word is weak: it is often a part of something else.
     """
-    places, shared, found, start = contrasts().places, " ".join(["", *other, ""]), [], 0
-    edged = ["^", *own, "$"]
-    while start < len(own):
-        for size in (4, 3, 2, 1):
-            if (word := tuple(own[start : start + size])) in places:
-                if " ".join(["", *word, ""]) not in shared:
-                    beside = {f"{edged[start]}<", f">{edged[start + len(word) + 1]}"}
-                    found.append((places[word], beside, len("".join(word).encode()) <= 3))
+    places, sizes, found, end = contrasts().places, contrasts().sizes, [], 0
+    shared = f" {' '.join(other)} "
+    for start, unit in enumerate(own):
+        for size in sizes.get(unit, ()) if start >= end else ():
+            if (word := " ".join(own[start : start + size])) in places:
+                end = start + word.count(" ") + 1
+                if f" {word} " not in shared:
+                    beside = {f"{own[start - 1 : start]}<", f">{own[end : end + 1]}"}
+                    found.append((places[word], beside, len(word.encode()) <= 3))
                 break
-        start += len(word)
     return found
 
 
@@ -112,7 +131,7 @@ def swapped(a: list[str], b: list[str]) -> float:
     around 的 or "the", where a swap is often just another way to say it.
     """
     shared = set(a) & set(b)
-    x, y = ([unit for unit in side if unit in shared] for side in (a, b))
+    x, y = list(filter(shared.__contains__, a)), list(filter(shared.__contains__, b))
     if x == y or sorted(x) != sorted(y) or _PASSIVE & (set(a) ^ set(b)):
         return 0.0
     differing = [i for i, (p, q) in enumerate(zip(x, y, strict=True)) if p != q]

@@ -33,8 +33,7 @@ def _read(
     table = open_texts(source, Columns(text=text), encoding, may_be_list=True)
     column, frame = text_column(table, text), table.read()
     cells = frame[column]
-    frame = source if isinstance(source, pd.DataFrame) else frame
-    return frame, cells, plain_cells(table, cells), table.has_header
+    return table.as_given(frame), cells, plain_cells(table, cells), table.has_header
 
 
 def dedupe(

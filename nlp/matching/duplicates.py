@@ -14,8 +14,8 @@ import numpy as np
 from nlp.matching.model import Model
 from nlp.matching.neighbours import EXACT_UP_TO, Graph, nearest
 
-CANDIDATES = 6
-FLOOR = 0.6  # the cosine below which a pair is not worth scoring
+CANDIDATES = 5
+FLOOR = 0.7  # the cosine below which a pair is not worth scoring
 _BLOCK = 8192
 KEPT = -1
 
@@ -62,11 +62,12 @@ def find_duplicates(
     partner, probability = np.full(len(texts), KEPT), np.full(len(texts), np.nan)
 
     def scores(own: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        i, j = np.nonzero(candidates != KEPT)
+        """The probability of each candidate up to the first that matches, and 0 for the rest."""
         found = np.zeros(candidates.shape)
-        found[i, j] = model.compare(
-            [texts[n] for n in own[i]], [texts[n] for n in candidates[i, j]]
-        )[0]
+        for j in range(candidates.shape[1]):
+            i = np.flatnonzero((candidates[:, j] != KEPT) & (found.max(axis=1) < threshold))
+            a, b = ([texts[n] for n in side.tolist()] for side in (own[i], candidates[i, j]))
+            found[i, j] = model.compare(a, b)[0]
         return found
 
     def settle(own: np.ndarray, candidates: np.ndarray) -> np.ndarray:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nlp.matching.columns import faq_columns, plain_cells, whole_rows
+from nlp.matching.columns import STANDARD, faq_columns, plain_cells, whole_rows
 from nlp.matching.conflicts import units
 from nlp.matching.settings import Columns
 from nlp.plain import plain
-from rnnkit.table import Table
+from rnnkit.table import Table, name_key
 
 _SHORTEST_ANSWER = 5  # words or hanzi; "Yes" and "不可以" are given to unrelated questions
 
@@ -44,13 +44,23 @@ def faq_in(table: Table, columns: Columns) -> Faq:
     """With no intent or answer column, each question is an entry by itself."""
     text, intent, answer = faq_columns(table, columns)
     frame = table.read()
-    texts = plain_cells(table, frame[text])
+    if intent and name_key(intent) in STANDARD:
+        standard = frame.drop_duplicates(intent).assign(**{text: lambda first: first[intent]})
+        frame = pd.concat([standard, frame[frame[text].str.strip() != ""]]).sort_index(
+            kind="stable"
+        )
+    texts, answers = plain_cells(table, frame[text]), frame[answer].map(str) if answer else ""
     labels = frame[intent or answer or text].str.strip()
+    if answer:
+        labels = labels.where(labels != "", frame[answer].str.strip())
     kept = whole_rows(table, frame, texts, labels.tolist())
-    rows = pd.DataFrame(
-        {"text": frame[text], "label": labels, "answer": frame[answer] if answer else ""}
-    )
-    rows, texts = rows.iloc[kept], [texts[i] for i in kept]
+    rows = pd.DataFrame({"text": frame[text].map(str), "label": labels, "answer": answers}).iloc[
+        kept
+    ]
+    texts = [texts[i] for i in kept]
+    if intent and answer:  # the answer is often written once, beside the entry's first question
+        written = rows.answer.where(rows.answer.str.strip() != "")
+        rows["answer"] = written.groupby(rows.label.to_numpy()).ffill().fillna("").to_numpy()
     forms = {label: plain(label) for label in rows.label.unique()}
     names = [forms[label] for label in rows.label]
     if answer and not intent:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -118,7 +117,7 @@ class Index:
                 [hit for own in hits for hit in own], columns=list(Hit.__annotations__)
             )
             yield with_columns(
-                chunk.iloc[np.repeat(range(len(chunk)), list(map(len, hits)))],
+                table.as_given(chunk).iloc[np.repeat(range(len(chunk)), list(map(len, hits)))],
                 rank=[rank for own in hits for rank in range(1, len(own) + 1)],
                 is_match=flat.is_match.array,
                 probability=flat.probability.astype(float).round(6).array,
@@ -171,12 +170,12 @@ class Index:
         return cls(model, ranking, json.loads(arrays["rows"].tobytes()))
 
 
-def is_index(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == SUFFIX
+def is_index(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == SUFFIX
 
 
 def check_index_name(path: PathLike) -> None:
-    if not is_index(Path(path)):
+    if not is_index(path):
         raise InputError(f"An index's name ends in {SUFFIX}, which {path} does not.")
 
 

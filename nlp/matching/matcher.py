@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -166,7 +167,7 @@ class Matcher:
 
     def index(
         self,
-        faq: Source | Iterable[str],
+        faq: Source,
         *,
         text: Column = None,
         label: Column = None,
@@ -174,20 +175,20 @@ class Matcher:
         encoding: str | None = None,
     ) -> Index:
         """Make an FAQ table or a list of texts searchable, or open a saved `.index` file."""
-        from nlp.matching.columns import as_source, open_texts
+        from nlp.matching.columns import open_texts
         from nlp.matching.faq import faq_in
         from nlp.matching.index import Index, is_index
 
-        source, columns = as_source(faq), Columns(label=label, text=text, answer=answer)
-        if is_index(source):
-            return Index.load(self.model, source)
-        table = open_texts(source, columns, encoding, may_be_list=True)
+        columns = Columns(label=label, text=text, answer=answer)
+        if isinstance(faq, str | os.PathLike) and is_index(faq):
+            return Index.load(self.model, faq)
+        table = open_texts(faq, columns, encoding, may_be_list=True)
         return Index.build(self.model, faq_in(table, columns))
 
     def dedupe(
         self,
-        table: Source | Iterable[str],
-        against: Source | Iterable[str] | None = None,
+        table: Source,
+        against: Source | None = None,
         *,
         text: Column = None,
         threshold: float | None = None,
@@ -195,9 +196,8 @@ class Matcher:
         progress: Callable[[float], object] | None = None,
     ) -> Duplicates:
         """Remove rows that match an earlier row or, given `against`, a row of that table."""
-        from nlp.matching.columns import as_source
         from nlp.matching.dedupe import dedupe
 
-        others = None if against is None else as_source(against)
-        bar = self.threshold if threshold is None else threshold
-        return dedupe(self.model, as_source(table), others, text, bar, encoding, progress)
+        # Deleting a row in error costs more than keeping one, so the bar is above a match's.
+        bar = (1 + 2 * self.threshold) / 3 if threshold is None else threshold
+        return dedupe(self.model, table, against, text, bar, encoding, progress)

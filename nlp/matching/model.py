@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nlp.matching.calibration import Calibration
+from nlp.matching.conflicts import differing_parts
 from nlp.matching.engine import Engine
 from nlp.matching.settings import Shape
 from nlp.matching.signals import signals, unreadable_share
@@ -89,5 +90,10 @@ class Model:
             return np.empty(0), np.empty(0)
         found, unreadable = self.signals(a, b)
         probability = self.calibration.probability(found) * (1 - unreadable)
+        # A long shared passage would drown the difference, so that must pass by itself too.
+        long = (i for i, text in enumerate(a) if len(text) > 16)
+        if parts := {i: own for i in long if (own := differing_parts(a[i], b[i]))}:
+            rows, (first, second) = list(parts), zip(*parts.values(), strict=True)
+            probability[rows] = np.minimum(probability[rows], self.compare(first, second)[0])
         probability[[x == y for x, y in zip(a, b, strict=True)]] = 1
         return probability, np.clip(found[:, 0], -1, 1)

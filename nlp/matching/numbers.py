@@ -1,4 +1,4 @@
-"""The numbers in a plain text, however they are spelled: 1,200 and 一千二 and twelve hundred."""
+"""The numbers in a plain text however they are spelled (1,200, 一千二), and its codes."""
 
 from __future__ import annotations
 
@@ -34,6 +34,34 @@ _NUMBER = re.compile(
     rf"|[{_HANZI}]+|\b(?:{_WORD})(?:[ -](?:and )?(?:{_WORD}))*\b)"
 )
 _TERM = re.compile(r"[\d,.]+|[a-z]+|\w")
+
+_UNIT = "[kmcμ]?[gml]|[kmgt]b|oz|lbs?|ft|[ap]m"
+_CODE = re.compile(
+    rf"""[a-z\d._+-]+@[a-z\d.-]+                         # an address
+    | (?:version|版本|\bv)\ ?\d[\d.]*
+    | \d+(?:[-/.:]\d+){{2,}} | \d+[-/:]\d+               # a date, a time, a range
+    | [$€£¥](?=\ ?\d)
+    | \d+\ ?(?:{_UNIT})\b
+    | (?<![a-z\d])(?!\d+(?:st|nd|rd|th)\b)(?:[a-z]+-?\d|\d+[a-z])[a-z\d]*
+    | (?<![a-z'])x{{1,3}}[sl]\b""",
+    re.VERBOSE | re.ASCII,
+)
+_MAY_HOLD_CODE = re.compile(r"[\d@x]")
+_NEGATIVE = re.compile(r"(?<![a-z\d-])(?:-|minus |负|零下)\d")
+
+
+def codes_differ(a: str, b: str) -> bool:
+    """Whether each has an id, date, address, currency or unit that the other lacks, or a sign."""
+    if not (_MAY_HOLD_CODE.search(a) and _MAY_HOLD_CODE.search(b)):
+        return False
+    x, y = (
+        {
+            tuple(part.lstrip("0") for part in re.findall(r"\d+|[^\d\s/.:-]+", code))
+            for code in _CODE.findall(text)
+        }
+        for text in (a, b)
+    )
+    return bool(x - y and y - x) or len(_NEGATIVE.findall(a)) != len(_NEGATIVE.findall(b))
 
 
 def numbers(text: str) -> list[Decimal]:

@@ -72,6 +72,17 @@ def _on_unit_scale(labels: np.ndarray, name: str) -> np.ndarray:
             f"The labels of {name} are all of one class. A matcher needs pairs that match and "
             "pairs that do not. If they all match, remove the label column."
         )
+    if (
+        len(kinds) > 2
+        and {0, 1} <= set(kinds)
+        and np.isin(labels, (0, 1)).mean() >= 0.85
+        and not 0 <= kinds[0] <= kinds[-1] <= 1
+    ):
+        odd = kinds[0] if kinds[0] < 0 else kinds[-1]
+        raise InputError(
+            f"The labels of {name} are nearly all 0 and 1, but some are {odd:g}. Correct or remove "
+            "those rows."
+        )
     if kinds.tolist() == [1, 2]:
         raise InputError(
             f"The labels of {name} are 1 and 2: either could mean a match. Use 0 and 1."

@@ -31,6 +31,8 @@ def score_table(
         probability = np.full(len(chunk), np.nan)
         probability[whole] = model.compare(list(compress(a, whole)), list(compress(b, whole)))[0]
         verdict = pd.arrays.BooleanArray(probability >= model.calibration.threshold, ~whole)
-        yield with_columns(chunk, probability=probability.round(6), is_match=verdict)
+        yield with_columns(
+            table.as_given(chunk), probability=probability.round(6), is_match=verdict
+        )
     if unscored:
         log.warning("%s: %d row(s) have an empty text, and so no score.", table.name, unscored)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nlp.matching.conflicts import contrast, negations, swapped, units
-from nlp.matching.numbers import numbers
+from nlp.matching.numbers import codes_differ, numbers
 from nlp.sequences import Sequences
 
 LIKENESS = ("cosine", "network", "overlap", "length_ratio")
@@ -22,10 +22,9 @@ def signals(a: Sequence[str], b: Sequence[str], compared: np.ndarray) -> np.ndar
     """(pairs, SIGNALS), given the network's cosine and logit for each pair."""
     read = np.array([_of_texts(x, y) for x, y in zip(a, b, strict=True)])
     # The network is surest about a small edit, so its "no" counts most where the texts overlap.
-    doubt = read[:, 0] * (1 - np.tanh((compared[:, 1] + 1.5) / 2)) / 2
-    read[:, 0] = np.minimum(
-        read[:, 0], 0.5
-    )  # past that, a small edit is as likely to matter as not
+    doubt = read[:, 0] * (1 - np.tanh((compared[:, 1] + 2) / 2)) / 2
+    # Past half, more overlap is no sign: a small edit is as likely to matter as not.
+    read[:, 0] = np.minimum(read[:, 0], 0.5)
     return np.column_stack([compared, read, doubt])
 
 
@@ -44,7 +43,7 @@ def _of_texts(a: str, b: str) -> tuple[float, ...]:
         negation, opposite = (1 - opposite) * overlap * (0.6 if m and n else 1), 0.0
     p, q = numbers(a), numbers(b)
     only_p, only_q = set(p) - set(q), set(q) - set(p)
-    number = bool(only_p and only_q)
+    number = bool(only_p and only_q) or codes_differ(a, b)
     extra_number = not number and bool((only_p | only_q) - {1})  # 一 and "one" are often articles
     return (
         overlap,

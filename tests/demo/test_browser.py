@@ -7,7 +7,7 @@ expect.set_options(timeout=20_000)
 
 def test_match_by_example_and_by_typing(page):
     verdict = page.locator("#verdict")
-    page.get_by_text("快递什么时候能到").click()
+    page.get_by_text("怎么修改收货地址").click()
     expect(verdict).to_contain_text("Same meaning")
     page.get_by_label("Sentence B").fill("<b>今天天气😀</b>")
     page.get_by_role("button", name="Compare").click()

@@ -63,7 +63,7 @@ def test_against_another_table_leaves_inner_duplicates(general):
     found = general.dedupe(
         ["头像如何更改", "下雨了", "下雨了", "你好"], against=["你好", "怎么修改头像"]
     )
-    assert found.kept.text.tolist() == ["下雨了", "下雨了"]
+    assert found.kept[0].tolist() == ["下雨了", "下雨了"]
     assert found.groups == {1: [0], 0: [3]}
 
 
@@ -76,3 +76,46 @@ def test_the_command_writes_a_list_back_as_a_list(command, write, tmp_path):
     assert pd.read_csv(tmp_path / "gone.csv")[["row", "kept_row"]].to_numpy().tolist() == [[3, 1]]
     assert "2 rows kept; 1 duplicate" in done.stderr
     assert command("nlp", "dedupe", path, "--out", path).returncode == 2
+
+
+COMPLAINT = (
+    "I ordered a blender last week and it came with a cracked jug. I wrote twice to the shop. "
+)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Meeting on 2024-03-04", "Meeting on 2024-04-03"],
+        ["T恤 XL 有货吗", "T恤 XXL 有货吗"],
+        ["Balance is -50", "Balance is 50"],
+        ["Upgrade to version 3.1", "Upgrade to version 3.10"],
+        ["订单A123没发货", "订单B123没发货"],
+        ["Take 5 mg daily", "Take 5 g daily"],
+        ["Refund $50", "Refund €50"],
+        ["Send it to anna@example.com", "Send it to anne@example.com"],
+        [COMPLAINT, COMPLAINT + "Also my card was charged again and I want to close my account."],
+        [COMPLAINT + "Please refund me.", COMPLAINT + "Please send a replacement."],
+    ],
+)
+def test_a_row_with_other_facts_is_kept(general, texts):
+    assert len(general.dedupe(texts).kept) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "问题\n你好，怎么退货\n你好，多久发货\n你好，可以开发票吗\n",
+        "Hi, where is my parcel?\nThanks, it arrived\nHi, how do I pay?\n",
+        "question\tnote\nhow to pay\tx\nwhere is it\ty\ncan I return it\n",
+        "id,title,content\n1,Refund,It arrived broken\n2,Refund,Charged twice\n3,Refund,Wrong size\n",
+    ],
+)
+def test_no_row_is_lost_to_a_misread_file(general, write, text):
+    assert len(general.dedupe(write(text)).kept) == 3
+
+
+def test_json_values_keep_their_types(command, write, tmp_path):
+    line = '{"id": 1, "text": "hello", "tags": ["a"], "ok": true, "n": null}\n'
+    command("nlp", "dedupe", write(line * 2, "x.jsonl"), "--out", tmp_path / "kept.jsonl")
+    assert (tmp_path / "kept.jsonl").read_text() == line

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -146,3 +147,10 @@ def test_ways_of_typing_score_as_the_plain_form(matcher):
 def test_bad_input(atec, call, message):
     with pytest.raises(InputError, match=message):
         call(atec)
+
+
+def test_a_scored_dataframe_keeps_its_types_and_index(atec):
+    frame = pd.DataFrame({"a": ["借呗", None], "b": ["花呗", None], "n": [1, 2]}, index=[10, 20])
+    scored = pd.concat(atec.score_table(frame))
+    pd.testing.assert_frame_equal(scored[["a", "b", "n"]], frame)
+    assert next(atec.score_table([("借呗", "花呗")])).probability[0] == scored.probability[10]

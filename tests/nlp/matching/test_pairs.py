@@ -59,6 +59,7 @@ def test_incomplete_rows_are_counted(write, caplog):
         (["1", "2"], "either could"),
         (["1", "maybe"], "line 3: 'maybe'"),
         (["-1", "0", "1"], "unlabelled"),
+        (["0", "1"] * 4 + ["99"], "some are 99"),
     ],
 )
 def test_labels_that_cannot_be_used(write, labels, message):

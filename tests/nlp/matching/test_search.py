@@ -103,3 +103,21 @@ def test_the_commands(command, write, tmp_path):
     command("nlp", "search", FAQ, "--queries", queries, "--out", tmp_path / "out.csv")
     out = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False)
     assert (out.id.tolist(), out.is_match.tolist()) == (["1", "2", "3"], ["True", "", "False"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "标准问,相似问,答案\n怎么注销账号,不想用了,请联系客服提交申请\n怎么注销账号,删号,\n运费多少,,八元\n",
+        "编号,分类,问题,解决方案\n1,账号,怎么改密码,在设置里修改\n2,账号,怎么注销账号,请联系客服提交申请\n",
+        "问题,答案,标签\n怎么改密码,在设置里修改,账号\n怎么注销账号,请联系客服提交申请,\n",
+    ],
+)
+def test_the_answer_is_found_in_usual_exports(general, write, text):
+    hit = general.index(write(text)).search("怎么注销账号")[0][0]
+    assert (hit.is_match, hit.answer) == (True, "请联系客服提交申请")
+
+
+def test_an_unclear_answer_column_is_asked_for(general, write):
+    with pytest.raises(InputError, match="--answer"):
+        general.index(write("category,question,what we say\nlogin,how to log in,use the app\n"))
