@@ -43,7 +43,7 @@ def open_records(
 ) -> tuple[Records, bool]:
     """How to read `path`, and whether its first row is known to be a header.
 
-    `plain_list`, given the first line and a separator, says whether commas and the like are just punctuation.
+    `plain_list`, given the first line and a separator, says whether that is just punctuation.
     """
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return partial(_workbook, path), False

@@ -34,10 +34,14 @@ def units(text: str) -> list[str]:
     return _UNIT.findall(text)
 
 
+def _shared_start(a: str, b: str) -> str:
+    return os.path.commonprefix([a, b])  # noqa: RUF071 (by character is what is wanted)
+
+
 def differing_parts(a: str, b: str) -> tuple[str, str] | None:
     """For texts with a long shared opening or ending: the rest, with a little of that around it."""
-    opening = os.path.commonprefix([a, b])
-    ending = os.path.commonprefix([a[len(opening) :][::-1], b[len(opening) :][::-1]])
+    opening = _shared_start(a, b)
+    ending = _shared_start(a[len(opening) :][::-1], b[len(opening) :][::-1])
     start, end = (max(0, len(part) - (24 if part.isascii() else 8)) for part in (opening, ending))
     if a == b or len((opening[:start] + ending[:end]).encode()) < 48:
         return None
@@ -58,7 +62,7 @@ class Contrasts:
 
     @functools.cached_property
     def places(self) -> dict[str, dict[int, int]]:
-        """For a word, as spaced units: the lines that it is on and which alternative it is there."""
+        """For a word, as spaced units: the lines it is on, and which alternative it is there."""
         places: dict[str, dict[int, int]] = {}
         for number, line in enumerate(self.opposites + self.alternatives):
             for side, words in enumerate(line):

@@ -108,7 +108,7 @@ def test_a_row_with_other_facts_is_kept(general, texts):
         "问题\n你好，怎么退货\n你好，多久发货\n你好，可以开发票吗\n",
         "Hi, where is my parcel?\nThanks, it arrived\nHi, how do I pay?\n",
         "question\tnote\nhow to pay\tx\nwhere is it\ty\ncan I return it\n",
-        "id,title,content\n1,Refund,It arrived broken\n2,Refund,Charged twice\n3,Refund,Wrong size\n",
+        "id,title,content\n1,Refund,It is broken\n2,Refund,Charged twice\n3,Refund,Wrong size\n",
     ],
 )
 def test_no_row_is_lost_to_a_misread_file(general, write, text):
