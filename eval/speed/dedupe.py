@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import multiprocessing
-import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from eval.data import UnavailableError
 from eval.results import Context, Result
+from eval.speed.process import in_fresh_process, peak_memory
 from nlp import Matcher
-from nlp.matching.duplicates import CANDIDATES, FLOOR
+from nlp.matching.duplicates import CANDIDATES, FLOOR, default_threshold
 from nlp.matching.neighbours import nearest
 from nlp.plain import plain
 from rnnkit.text import read_text
@@ -48,20 +46,15 @@ def _sentences(folder: Path | None, count: int) -> list[str]:
 
 
 def _timed(texts: list[str]) -> tuple[dict[str, float], np.ndarray]:
-    """Runs in a process of its own, so that the peak memory is this job's."""
     started = time.perf_counter()
     found = Matcher.load("general", "cpu").dedupe(texts)
     row = {"seconds": time.perf_counter() - started, "removed": float(len(found.removed))}
-    if sys.platform == "linux":
-        peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-        row["peak_gb"] = int(peak) / 2**20
-    return row, found.kept.index.to_numpy()
+    return row | peak_memory(), found.kept.index.to_numpy()
 
 
 def _measure(context: Context, count: int) -> Result:
     texts = _sentences(context.data.folder, count)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        row, kept = pool.submit(_timed, texts).result()
+    row, kept = in_fresh_process(_timed, texts)
 
     # A miss is a kept text for which exact search finds a match among those kept before it.
     model = Matcher.load("general", "cpu").model
@@ -72,7 +65,7 @@ def _measure(context: Context, count: int) -> Result:
     probability = model.compare(
         [texts[n] for n in kept[checked[i]]], [texts[n] for n in kept[near[i, j]]]
     )[0]
-    missed = len(set(i[probability >= model.calibration.threshold])) / _CHECKED * len(kept)
+    missed = len(set(i[probability >= default_threshold(model)])) / _CHECKED * len(kept)
     row["percent_of_exact_search"] = 100 * row["removed"] / (row["removed"] + missed)
     method = (
         f"Matcher.dedupe on {count:,} distinct Chinese and English sentences, on the CPU. What it "

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nlp.matching.columns import open_texts, plain_cells, text_column
-from nlp.matching.duplicates import KEPT, find_duplicates
+from nlp.matching.duplicates import KEPT, default_threshold, find_duplicates
 from nlp.matching.model import Model
 from nlp.matching.settings import Column, Columns
 from rnnkit.errors import InputError
@@ -41,11 +41,12 @@ def dedupe(
     source: Source,
     against: Source | None,
     text: Column,
-    threshold: float,
+    threshold: float | None,
     encoding: str | None,
     progress: Callable[[float], object] | None,
 ) -> Duplicates:
     """The first of each group is kept. A row with no text is always kept."""
+    threshold = default_threshold(model) if threshold is None else threshold
     if not 0 < threshold <= 1:
         raise InputError(f"The threshold must be above 0 and at most 1, not {threshold}.")
     frame, cells, texts, has_header = _read(source, text, encoding)

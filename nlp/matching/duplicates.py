@@ -20,6 +20,11 @@ _BLOCK = 8192
 KEPT = -1
 
 
+def default_threshold(model: Model) -> float:
+    """Far above a match's: each row gets many chances to match in error, and that deletes it."""
+    return (3 + model.calibration.threshold) / 4
+
+
 class _Kept:
     """The texts that later ones are compared with."""
 

@@ -198,6 +198,4 @@ class Matcher:
         """Remove rows that match an earlier row or, given `against`, a row of that table."""
         from nlp.matching.dedupe import dedupe
 
-        # Deleting a row in error costs more than keeping one, so the bar is above a match's.
-        bar = (1 + 2 * self.threshold) / 3 if threshold is None else threshold
-        return dedupe(self.model, table, against, text, bar, encoding, progress)
+        return dedupe(self.model, table, against, text, threshold, encoding, progress)
