@@ -5,6 +5,14 @@ _GITENBERG = f"{_GITHUB}/GITenberg"
 
 # Path below a data folder: address, SHA-256.
 DOWNLOADS = {
+    "series/jena_climate_2009_2016.csv.zip": (
+        "https://storage.googleapis.com/tensorflow/tf-keras-datasets/jena_climate_2009_2016.csv.zip",
+        "63d757501e92284a7de7cdbef0337f03b24e13ead7ac2b5b8c86a18d8e38ba5b",
+    ),
+    "series/ETTh1.csv": (
+        f"{_GITHUB}/zhouhaoyi/ETDataset/1d16c8f4f943005d613b5bc962e9eeb06058cf07/ETT-small/ETTh1.csv",
+        "f18de3ad269cef59bb07b5438d79bb3042d3be49bdeecf01c1cd6d29695ee066",
+    ),
     "text/timemachine.txt": (
         f"{_GITHUB}/Mech-Who/LearnD2L/0ada6bb530104b288476981cbe2b8812ad50ac19/Chapter8/data/timemachine.txt",
         "8424dbd9532ac81f7e5f0b6add90e6952baea29158309d7d1bf3884f4e12c516",
@@ -29,6 +37,9 @@ DOWNLOADS = {
 
 # Sets that are never downloaded, by the start of their path.
 ELSEWHERE = {
+    "series/m4_": "M4 states no terms. Its files are in github.com/Mcompetitions/M4-methods.",
+    "series/weather.csv": "It is the Weather benchmark of the Autoformer paper.",
+    "series/weatherAUS": "It is five stations of the weatherAUS table, which states no terms.",
     "pairs/atec/": "ATEC states no terms, so it is not downloaded for you. A copy is in data/ATEC "
     "of github.com/shawroad/CoSENT_Pytorch.",
     "pairs/bq/": "BQ is given on application, at icrc.hitsz.edu.cn/Article/show/175.html.",

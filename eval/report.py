@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import statistics
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from eval.results import Result
 from rnnkit.files import replacing
 from rnnkit.layout import markdown_table
 
-_HEADINGS = {"auc": "AUC", "f1": "F1"}
+_HEADINGS = {"auc": "AUC", "f1": "F1", "smape": "sMAPE"} | {
+    n: n.upper() for n in ("mae", "mase", "mse", "rmse")
+}
 
 
 @dataclass
@@ -27,7 +30,9 @@ class Report:
         files = {
             "report.json": json.dumps(asdict(self), ensure_ascii=False, indent=2) + "\n",
             "report.md": self.markdown(),
-            "report.html": pages.get_template("report.html").render(report=self, cells=cells),
+            "report.html": pages.get_template("report.html").render(
+                report=self, cells=cells, lines=lines
+            ),
         }
         for name, text in files.items():
             with replacing(folder / name) as new:
@@ -50,6 +55,19 @@ class Report:
         return "\n".join(parts)
 
 
+def lines(result: Result) -> list[tuple[str, str]]:
+    """Each curve's name, and its points in a picture of 800 by 240."""
+    values = [y for curve in result.curves.values() for y in curve]
+    longest, low, high = max(map(len, result.curves.values())), min(values), max(values)
+    return [
+        (name, " ".join(
+            f"{800 * x / (longest - 1):.1f},{235 - 230 * (y - low) / (high - low or 1):.1f}"
+            for x, y in enumerate(curve, longest - len(curve))
+        ))
+        for name, curve in result.curves.items()
+    ]  # fmt: skip
+
+
 def cells(result: Result) -> tuple[list[str], list[list[str]]]:
     """A result's header and rows as text."""
     metrics = list(dict.fromkeys(name for row in result.rows.values() for name in row))
@@ -57,8 +75,8 @@ def cells(result: Result) -> tuple[list[str], list[list[str]]]:
     rows = [[system] for system in result.rows]
     for name in metrics:
         values = [row.get(name) for row in result.rows.values()]
-        largest = max(abs(value) for value in values if value is not None)
-        places = 0 if largest > 1000 else 1 if largest > 10 else 3
+        usual = statistics.median(abs(value) for value in values if value is not None)
+        places = 0 if usual > 1000 else 1 if usual > 20 else 2 if usual > 5 else 3
         for row, value in zip(rows, values, strict=True):
             row.append("" if value is None else f"{value:,.{places}f}")
     return header, rows

@@ -28,6 +28,7 @@ class Result:
     method: str
     rows: dict[str, dict[str, float]]  # system, then metric
     samples: dict[str, str] = field(default_factory=dict)
+    curves: dict[str, list[float]] = field(default_factory=dict)  # drawn with their ends aligned
 
 
 Task = Callable[[Context], list[Result]]

@@ -128,9 +128,9 @@ def _stages(checkpoint: Path) -> list[Path]:
 
 def finish_training(outcome: Outcome | None, out: Path, checkpoint: Path) -> None:
     """Say how a saved run ended, and drop its checkpoint unless there is more to do."""
-    assert outcome, "only a model that was just trained has one"
-    note(f"Saved {out} after {outcome.steps:,} steps in {outcome.seconds:.0f} s.")
-    if outcome.ended == "interrupted":
+    spent = f" after {outcome.steps:,} steps in {outcome.seconds:.0f} s" if outcome else ""
+    note(f"Saved {out}{spent}.")
+    if outcome and outcome.ended == "interrupted":
         note(
             "Stopped early with the best model so far. To go on, repeat the command with --resume."
         )

@@ -132,7 +132,8 @@ def opened(model: PathLike, task: str, shelf: Path) -> Iterator[Stored]:
         missing = Path(error.filename).name
         raise InputError(f"{model} is not a whole model folder: {missing} is missing.") from error
     except (
-        OSError, ValueError, LookupError, TypeError, AttributeError, safetensors.SafetensorError
+        OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError,
+        safetensors.SafetensorError,
     ) as error:  # fmt: skip
         raise InputError(f"The model folder {model} is damaged: {error}.") from error
 

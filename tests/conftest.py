@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from nlp import Generator, Matcher
+from timeseries import Forecaster
 
 ROOT = Path(__file__).parent.parent
 
@@ -62,6 +63,11 @@ def general():
 @pytest.fixture(scope="session")
 def wells():
     return Generator.load("wells", "cpu")
+
+
+@pytest.fixture(scope="session")
+def forecaster():
+    return Forecaster.load("general", "cpu")
 
 
 @pytest.fixture

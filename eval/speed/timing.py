@@ -32,6 +32,6 @@ def race(runners: dict[str, Runner], unit: str) -> dict[str, dict[str, float]]:
     medians = {name: statistics.median(seen[1:]) for name, seen in rates.items()}  # after warm-up
     ours = next(iter(medians.values()))
     return {
-        name: {f"{unit}_a_second": rate, "rnnkit_is_faster_by": ours / rate}
+        name: {f"{unit}_a_second": rate, "times_slower": ours / rate}
         for name, rate in medians.items()
     }

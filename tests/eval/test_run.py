@@ -23,6 +23,8 @@ def run(command, tmp_path, monkeypatch):
 
 def test_with_no_data_it_scores_the_sample_and_says_what_it_skipped(run, tmp_path):
     done, report = run()
+    assert report["results"]["m3"][0]["rows"]["general"]["mase"] < 1
+    assert not report["failed"]
     rows = report["results"]["sample"][0]["rows"]
     assert done.returncode == 0
     assert rows["atec"]["auc"] > rows["TF-IDF"]["auc"]
@@ -69,4 +71,4 @@ def test_a_race_gives_ratios_to_the_first_runner(monkeypatch):
     ticks = iter(range(1000))
     monkeypatch.setattr("eval.speed.timing.time.perf_counter", lambda: next(ticks))
     rows = race({"ours": lambda: 60, "theirs": lambda: 20}, "items")
-    assert rows["theirs"] == {"items_a_second": 20, "rnnkit_is_faster_by": 3}
+    assert rows["theirs"] == {"items_a_second": 20, "times_slower": 3}

@@ -1,0 +1,20 @@
+"""Forecasts with honest ranges, from small recurrent networks."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from timeseries.forecaster import Forecaster
+
+__all__ = ["Forecaster"]
+
+SHELF = Path(__file__).parent / "pretrained"
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `--help` answers at once."""
+    if name != "Forecaster":
+        raise AttributeError(f"module 'timeseries' has no attribute {name!r}")
+    from timeseries.forecaster import Forecaster
+
+    return Forecaster

@@ -1,0 +1,155 @@
+"""`python -m timeseries`. Each command calls `Forecaster` and formats what comes back."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import timeseries
+from rnnkit import InputError, cli
+from timeseries.settings import DEFAULT_FORECASTER, Layout
+
+app = cli.new_app("Forecast a table's series.")
+
+File = Annotated[Path, Argument(help="A table; or `airline` or `seattle`, which come installed.")]
+Horizon = Annotated[int | None, Option(help="Steps to forecast.", show_default="a trained model's")]
+Target = Annotated[list[str] | None, Option(help="A column to forecast.", show_default="all")]
+Date = Annotated[str | None, Option(help="The date column.")]
+Ids = Annotated[list[str] | None, Option(help="A column that tells the series apart.")]
+Season = Annotated[list[int] | None, Option(help="The period in steps; twice for two, 1 for none.")]
+DayFirst = Annotated[
+    bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
+]
+Signed = Annotated[bool | None, Option("--signed/--unsigned", help="May a forecast be below zero?")]
+Missing = Annotated[list[float] | None, Option(help="A number that stands for no value.")]
+
+
+def _layout(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: arguments[name]
+        for name in Layout.__annotations__
+        if arguments[name] not in (None, [])
+    }
+
+
+def _table(file: Path) -> Any:
+    from timeseries import airline, weather
+
+    installed = {"airline": airline.load, "seattle": weather.load_seattle}
+    return installed[str(file)]() if str(file) in installed and not file.is_file() else file
+
+
+@app.command()
+def forecast(
+    file: File,
+    horizon: Horizon = None,
+    out: cli.OutTable = None,
+    plot: Annotated[Path | None, Option(help="Draw a .png, .svg or .pdf.")] = None,
+    model: cli.Model = DEFAULT_FORECASTER,
+    target: Target = None, date: Date = None, id: Ids = None, season: Season = None,
+    day_first: DayFirst = None, signed: Signed = None, missing: Missing = None,
+    encoding: cli.Encoding = None, device: cli.Device = "auto", as_json: cli.Json = False,
+) -> None:  # fmt: skip
+    """Forecast with 80% and 95% ranges, and say whether that beats the simple baselines."""
+    layout = _layout(locals())
+    from rnnkit.writing import check_output, write_table
+
+    check_output(out, file)
+    if plot:
+        from timeseries.plot import check_picture
+
+        check_picture(plot)
+    forecaster = timeseries.Forecaster.load(model, device)
+    panel = forecaster.read(_table(file), **layout)
+    result = forecaster.forecast(panel, horizon)
+    if plot:
+        forecaster.plot(panel, result, plot)
+    write_table(_pieces(result), out, as_json)
+    try:
+        cli.note(forecaster.backtest(panel, horizon).verdict)
+    except InputError as error:
+        cli.note(f"No verdict. {error}")
+    raise typer.Exit(1 if panel.failed else 0)
+
+
+def _pieces(frame: Any) -> Any:
+    """Dates as short as they can be, and numbers to seven figures."""
+    dates = {name: frame[name].astype(str) for name in frame.select_dtypes("datetime")}
+    frame = frame.assign(**dates)
+    for start in range(0, len(frame), 50_000):
+        piece = frame.iloc[start : start + 50_000]
+        yield piece.assign(
+            **{
+                n: [float(f"{x:.7g}") for x in piece[n].tolist()]
+                for n in piece.select_dtypes(float)
+                if n not in ("y", "unique_id")
+            }
+        )
+
+
+@app.command()
+def backtest(
+    file: File,
+    horizon: Horizon = None,
+    cuts: Annotated[int | None, Option(help="Points to forecast from; up to 30 if unset.")] = None,
+    out: cli.OutTable = None,
+    model: cli.Model = DEFAULT_FORECASTER,
+    target: Target = None, date: Date = None, id: Ids = None, season: Season = None,
+    day_first: DayFirst = None, signed: Signed = None, missing: Missing = None,
+    encoding: cli.Encoding = None, device: cli.Device = "auto", as_json: cli.Json = False,
+) -> None:  # fmt: skip
+    """Forecast from points in the table's past, beside the last value and seasonal naive."""
+    layout = _layout(locals())
+    from rnnkit.writing import check_output, write_table
+
+    check_output(out, file)
+    result = timeseries.Forecaster.load(model, device).backtest(
+        _table(file), horizon, cuts, **layout
+    )
+    if out:
+        write_table(_pieces(result.forecasts), out)
+    if as_json:
+        fields = {name: value for name, value in vars(result).items() if name != "forecasts"}
+        cli.print_json(fields | {"scores": json.loads(result.scores.to_json(orient="index"))})
+    else:
+        print(result)
+    raise typer.Exit(1 if result.failed else 0)
+
+
+@app.command()
+def train(
+    file: File,
+    horizon: Annotated[int, Option(help="The most steps that it will forecast.")],
+    out: cli.OutModel,
+    seconds: cli.Seconds = None,
+    steps: cli.Steps = None,
+    inputs: Annotated[list[str] | None, Option("--input", help="A past input; else all.")] = None,
+    known: Annotated[list[str] | None, Option(help="An input whose future is known.")] = None,
+    lookback: Annotated[int | None, Option(help="Steps of the past to read.")] = None,
+    validation: Annotated[int | None, Option(help="Steps to validate on; else 15%.")] = None,
+    holdout: Annotated[int, Option(help="Last steps to keep unseen, for a backtest.")] = 0,
+    target: Target = None, date: Date = None, id: Ids = None, season: Season = None,
+    day_first: DayFirst = None, signed: Signed = None, missing: Missing = None,
+    encoding: cli.Encoding = None, cell: cli.CellKind = "lstm", seed: cli.Seed = 0,
+    device: cli.Device = "auto", overwrite: cli.Overwrite = False, resume: cli.Resume = False,
+) -> None:  # fmt: skip
+    """Train on a table, keep the result only if it beats general, and say which was kept."""
+    layout = _layout(locals())
+    checkpoint = cli.checkpoint_for(out, overwrite, resume)
+    with cli.progress_bar("Training") as progress:
+        forecaster = timeseries.Forecaster.fit(
+            _table(file), horizon, inputs=inputs or None, known=known or None, lookback=lookback,
+            validation=validation, holdout=holdout, seconds=seconds, steps=steps, cell=cell,
+            seed=seed, device=device, checkpoint=checkpoint, progress=progress, **layout,
+        )  # fmt: skip
+    forecaster.save(out, overwrite or resume)
+    print(forecaster.choice)
+    cli.finish_training(forecaster.outcome, out, checkpoint)
+
+
+if __name__ == "__main__":
+    cli.main(app, "timeseries")

@@ -1,0 +1,1 @@
+"""The forecaster that needs no training: it has learned from synthetic series."""

@@ -1,0 +1,53 @@
+"""Train the `general` network on an endless supply of synthetic series."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rnnkit.folder import Weights
+from rnnkit.recurrent import weights_of
+from rnnkit.settings import Outcome, Run
+from rnnkit.training import Schedule, Task, seeded, train
+from timeseries.general.features import describe
+from timeseries.general.network import GeneralNetwork
+from timeseries.general.synthetic import synthetic
+from timeseries.quantiles import pinball
+from timeseries.settings import MEDIAN
+
+_BATCH = 256
+
+
+def pretrain(run: Run) -> tuple[Weights, Outcome]:
+    """Each error counts against the seasonal naive forecast's usual one, as MASE has it."""
+    with seeded(run) as device:
+        network = GeneralNetwork().to(device)
+
+        def loss(step: int, size: int = _BATCH) -> Tensor:
+            batch = synthetic(size, np.random.default_rng([run.seed, step, size]))
+            starts, ends = batch.offsets[:-1], batch.offsets[1:]
+            features = describe(
+                batch.values, starts, ends, batch.periods, batch.ahead, np.ones(size, bool)
+            )
+            logged, centre, noise, naive, _ = features.frame.T[..., None]
+            with np.errstate(all="ignore"):
+                actual = np.where(logged, np.log(np.maximum(batch.actual, 0)), batch.actual)
+                actual = np.where(noise > 1e-9, (actual - centre) / noise, np.nan).clip(-1e4, 1e4)
+                weights = np.nan_to_num(noise / naive) / np.maximum(
+                    batch.ahead / batch.usual[:, None], 1
+                )
+            ahead, actual, weights = (
+                torch.tensor(x, dtype=torch.float32, device=device)
+                for x in (batch.ahead, actual, weights)
+            )
+            quantiles = network(features, ahead)
+            # A series that explodes would swamp the batch, so past a point it counts no more.
+            off = ((quantiles[..., MEDIAN].detach() - actual).abs() * weights).nanmean(
+                1, keepdim=True
+            )
+            return pinball(quantiles, actual, weights / (off.nan_to_num() / 8).clamp(min=1))
+
+        schedule = Schedule(3e-3, 0.02, validations=4)
+        outcome = train(Task(network, loss, lambda: -loss(0, 4096).item(), schedule), run)
+    return weights_of(network), outcome

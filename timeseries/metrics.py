@@ -1,0 +1,91 @@
+"""Forecast errors, and the two baselines that every forecast is held against."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from timeseries.panel import Panel
+from timeseries.settings import MEDIAN
+
+Scores = dict[str, float]
+
+
+def _mean(values: np.ndarray) -> float:
+    known = values[np.isfinite(values)]
+    return float(known.mean()) if len(known) else float("nan")
+
+
+def point_scores(forecast: np.ndarray, actual: np.ndarray, scale: np.ndarray) -> Scores:
+    """Over (forecasts, steps), leaving out missing values. sMAPE runs from 0 to 200."""
+    off, size = np.abs(forecast - actual), np.abs(forecast) + np.abs(actual)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return {
+            "mae": _mean(off),
+            "rmse": _mean(off**2) ** 0.5,
+            "smape": 200 * _mean(np.where(size == 0, 0, off / size)),
+            "mase": _mean(off / scale[:, None]),
+        }
+
+
+def scores(quantiles: np.ndarray, actual: np.ndarray, scale: np.ndarray) -> Scores:
+    """The point scores, and the percentage of values inside each range."""
+    lo_95, lo_80, median, hi_80, hi_95 = np.moveaxis(quantiles, -1, 0)
+    ranges = {"coverage_80": (lo_80, hi_80), "coverage_95": (lo_95, hi_95)}
+    return point_scores(median, actual, scale) | {
+        name: 100 * _mean(((lo <= actual) & (actual <= hi)) + 0 * actual)
+        for name, (lo, hi) in ranges.items()
+    }
+
+
+def brier(probability: np.ndarray, actual: np.ndarray) -> Scores:
+    right = ((probability >= 0.5) == actual) + 0 * actual
+    return {"brier": _mean((probability - actual) ** 2), "accuracy": 100 * _mean(right)}
+
+
+def _mean_so_far(
+    panel: Panel, values: np.ndarray, series: np.ndarray, rows: np.ndarray, skip: int = 0
+) -> np.ndarray:
+    """The mean of (targets, rows) `values` from `skip` after each series' start up to `rows`."""
+    first = panel.flat(series, np.minimum(panel.offsets[panel.block[series]] + skip, rows))
+    # Each stretch is summed by itself: a running sum would lose a small series after a large one.
+    bounds = np.stack([first, panel.flat(series, rows)], 1).ravel()
+    total, count = (
+        np.add.reduceat(np.append(x, 0), bounds)[::2]
+        for x in (np.nan_to_num(values), 1.0 * np.isfinite(values))
+    )
+    return np.where((bounds[1::2] > first) & (count > 0), total / np.maximum(count, 1), np.nan)
+
+
+def naive_scale(panel: Panel, series: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """MASE's divisor: the mean change over one season, before `rows`."""
+    y, lag = panel.values[: panel.targets], panel.periods[0]
+    seasonal, plain = (
+        _mean_so_far(panel, np.abs(y - np.roll(y, k, axis=1)), series, rows, k) for k in (lag, 1)
+    )
+    return np.where(np.isnan(seasonal), plain, seasonal)
+
+
+def base_rate(panel: Panel, series: np.ndarray, rows: np.ndarray, horizon: int) -> np.ndarray:
+    """For yes/no: the share of yes so far, which is never quite 0 or 1."""
+    seen = rows - panel.offsets[panel.block[series]]
+    share = np.nan_to_num(_mean_so_far(panel, panel.values[: panel.targets], series, rows), nan=0.5)
+    return np.tile(((share * seen + 0.5) / (seen + 1))[:, None, None], (1, horizon, 5))
+
+
+def baselines(
+    panel: Panel, series: np.ndarray, rows: np.ndarray, horizon: int
+) -> dict[str, np.ndarray]:
+    y = panel.values[: panel.targets].ravel()
+    newest = np.maximum.accumulate(np.where(np.isfinite(y), np.arange(len(y)), 0))[
+        panel.flat(series, rows - 1)
+    ]
+    own = newest >= panel.flat(series, panel.offsets[panel.block[series]])
+    found = {"Last value": np.tile(np.where(own, y[newest], np.nan)[:, None], (1, horizon))}
+    if panel.is_yes_no:
+        found["Base rate"] = base_rate(panel, series, rows, horizon)[..., MEDIAN]
+    elif (period := panel.periods[0]) > 1:
+        seasonal = panel.window(series, rows, np.arange(horizon) % period - period)
+        found["Seasonal naive"] = np.where(np.isnan(seasonal), found["Last value"], seasonal)
+    if not panel.is_yes_no and (y == 0).sum() > 0.3 * np.isfinite(y).sum():
+        found["Zero"] = np.zeros((len(rows), horizon))  # hard to beat where most steps are zero
+    return found

@@ -1,0 +1,1 @@
+"""The bundled forecasters, and the recipes that rebuild them."""

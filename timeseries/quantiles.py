@@ -1,0 +1,24 @@
+"""Quantiles that cannot cross, and the loss that trains them."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from timeseries.settings import QUANTILES
+
+
+def around(median: Tensor, log_gaps: Tensor) -> Tensor:
+    """(..., 5), from the median and the logs of the four gaps between neighbouring quantiles."""
+    far_below, below, above, far_above = log_gaps.clamp(-12, 12).exp().unbind(-1)
+    steps = [-below - far_below, -below, torch.zeros_like(below), above, above + far_above]
+    return median[..., None] + torch.stack(steps, -1)
+
+
+def pinball(quantiles: Tensor, actual: Tensor, weights: Tensor) -> Tensor:
+    """The mean weighted quantile loss. A missing value has no weight."""
+    known = actual.isfinite()
+    error = actual.where(known, 0)[..., None] - quantiles
+    levels = quantiles.new_tensor(QUANTILES)
+    losses = torch.maximum(levels * error, (levels - 1) * error).sum(-1)
+    return (losses * weights * known).sum() / known.sum().clamp(min=1)

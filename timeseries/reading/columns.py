@@ -1,0 +1,181 @@
+"""Work out which columns of a table are its dates, ids and targets."""
+
+from __future__ import annotations
+
+import re
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from rnnkit.errors import InputError
+from rnnkit.table import Table, name_key
+from timeseries.reading.dates import read_dates
+from timeseries.reading.numbers import read_numbers
+from timeseries.settings import Layout, as_list
+
+_DATES = """ds datetime timestamp date 日期 day time 时间 month 月份 week quarter 季度 period year
+年份 年 t""".split()
+_IDS = """uniqueid id series seriesid item itemid sku store storeid shop product region location
+station 门店 店铺 商品 产品 地区 站点""".split()
+_PARTS = {
+    "year": "year 年 年份", "quarter": "quarter 季度", "month": "month 月 月份", "week": "week 周",
+    "day": "day 日", "hour": "hour 小时 时", "weekday": "weekday dayofweek 星期",
+}  # fmt: skip
+HEADER_NAMES = [*_DATES, *_IDS, "y", "value"]
+_SIGNED = re.compile(
+    r"(?<![a-z])(?:(?:min|max|mean|avg)?temp|deg|dew|profit|change|growth|balance|anomal)|^t$|"
+    r"[°℃温]|利润|涨跌|增长",
+    re.I,
+)
+
+
+def is_numeric(cells: pd.Series, decimal_comma: bool = False) -> bool:
+    values, wrong = read_numbers(cells.iloc[:: 1 + len(cells) // 500], decimal_comma)
+    return bool(
+        np.isfinite(values).sum() > 4 * wrong.sum()
+        or (len(values) < 10 and np.isfinite(values).mean() > 0.5)
+    )
+
+
+def _counts_up(cells: pd.Series) -> bool:
+    return len(cells) > 3 and bool(
+        (pd.to_numeric(cells.iloc[:200], errors="coerce").diff()[1:] == 1).all()
+    )
+
+
+def date_column(frame: pd.DataFrame) -> str | None:
+    """Real dates come before whole numbers, which are dates if they are called so or count up."""
+    keyed = {name_key(name): name for name in frame.columns[:50]}
+    named = [keyed[key] for key in _DATES if key in keyed]
+    numbered = []
+    for name in dict.fromkeys([*named, *keyed.values()]) if frame.shape[1] > 1 else ():
+        sample = frame[name].iloc[:200]
+        dates = read_dates(sample, True).dropna()
+        if len(dates) < 0.6 * len(sample):
+            continue
+        if pd.api.types.is_datetime64_any_dtype(dates):
+            rising = dates.is_monotonic_increasing or dates.is_monotonic_decreasing
+            if name in named or rising or not is_numeric(sample):
+                return name
+        elif (name in named and name_key(name) != "t") or (
+            name == frame.columns[0] and _counts_up(dates)
+        ):
+            numbered.append(name)
+    return next(iter(numbered), None)
+
+
+def calendar_parts(frame: pd.DataFrame) -> dict[str, str]:
+    """Columns such as year and week, which are never ids and not targets unless named."""
+    keyed = {name_key(name): name for name in frame.columns[:50]}
+    return {
+        part: keyed[key] for part, keys in _PARTS.items() for key in keys.split() if key in keyed
+    }
+
+
+def find_dates(
+    table: Table, frame: pd.DataFrame, layout: Layout
+) -> tuple[pd.Series | None, list[str]]:
+    """The dates, if there are any, and the columns that they came from."""
+    keyed, parts = {name_key(name): name for name in frame.columns}, calendar_parts(frame)
+    date = table.column(layout.date) if layout.date else date_column(frame)
+    # A column that is called a date must be read as one, or fail as one.
+    called = (keyed[key] for key in _DATES if key in keyed)
+    date = date or next(
+        (name for name in called if not is_numeric(frame[name]) and frame.shape[1] > 1), None
+    )
+    if date is None:
+        return None, []
+
+    def text(name: str) -> pd.Series:
+        return frame[name].astype(str).str.strip().str.replace(r"\.0$| 00:00:00$", "", regex=True)
+
+    def number(part: str) -> pd.Series:
+        return text(parts[part]).str.replace(r"^[QqWw]|[年月日周]$", "", regex=True).str.zfill(2)
+
+    cells, used = frame[date], [date]
+    finer = next((part for part in ("month", "week", "quarter") if part in parts), None)
+    if "year" in parts and finer and date in parts.values() and text(date).str.len().max() <= 5:
+        within = number(finer).str[-1] if finer == "quarter" else number(finer)
+        cells = number("year") + {"month": "-", "week": "-W", "quarter": "Q"}[finer] + within
+        used = [parts["year"], parts[finer]]
+        if finer == "month" and "day" in parts:
+            cells, used = cells + "-" + number("day"), [*used, parts["day"]]
+    dates = read_dates(cells.rename(date), layout.day_first)
+    clock = keyed.get("time") or keyed.get("时间") or parts.get("hour")
+    if clock and clock not in used and pd.api.types.is_datetime64_any_dtype(dates):
+        times = text(clock).str.extract(r"^(\d\d?)(?:[:.](\d\d))?(?:[:.](\d\d))?\s*(?i:([ap])m)?$")
+        if times[0].notna().mean() > 0.5 and (dates.dropna().dt.hour == 0).all():
+            hours, minutes, seconds = (times[i].astype(float) for i in range(3))
+            hours = hours.where(times[3].isna(), hours % 12 + 12 * times[3].isin(["p", "P"]))
+            elapsed = 3600 * hours + 60 * minutes.fillna(0) + seconds.fillna(0)
+            if clock != parts.get("hour") or dates.duplicated().any():
+                dates, used = dates + pd.to_timedelta(elapsed, unit="s"), [*used, clock]
+    return dates, used
+
+
+def find_ids(
+    table: Table, frame: pd.DataFrame, dates: pd.Series | None, layout: Layout, taken: list[str]
+) -> list[str]:
+    """Where dates repeat, the fewest columns that tell the rows apart."""
+    if layout.id is not None:
+        return [table.column(name) for name in as_list(layout.id)]
+    free = [n for n in frame.columns[:50] if n not in (*taken, *calendar_parts(frame).values())]
+    named = [name for name in free if name_key(name) in _IDS]
+    if "uniqueid" in map(name_key, named):
+        return [table.column("unique_id")]
+    if dates is None:
+        return [name for name in named if frame[name].nunique() <= len(frame) / 3]
+    distinct = frame.assign(**{"": dates})[~frame.duplicated()]
+    wordy = [name for name in free if name not in named and not is_numeric(frame[name])]
+
+    def settles(names: tuple[str, ...], allowed: float) -> bool:
+        few = not names or len(distinct.groupby(list(names), dropna=False)) <= len(distinct) / 2
+        return few and distinct.duplicated(["", *names]).sum() <= allowed
+
+    coded = [
+        name
+        for name in free[:-1]
+        if name not in named + wordy and frame[name].nunique() <= len(frame) / 3
+    ]
+    options = [
+        names
+        for pool in (named + wordy, named + wordy + coded)
+        for n in (1, 2, 3)
+        for names in combinations(pool[:8], n)
+    ]
+    lasting = tuple(n for n in named if 1 < frame[n].nunique() <= len(frame) / 3)
+    # A column that leaves no repeats beats putting up with a few.
+    tries = (
+        (names, allowed)
+        for allowed in (0, max(1, 0.05 * len(distinct)))
+        for names in (lasting, (), *options)
+    )
+    if (
+        found := next((names for names, allowed in tries if settles(names, allowed)), None)
+    ) is None:
+        raise InputError(
+            f"{table.name} has several rows for one date, and no column was found that tells them "
+            f"apart; it has: {table.listing}. Name it with --id, or add the rows up first."
+        )
+    return list(found)
+
+
+def find_targets(
+    table: Table, frame: pd.DataFrame, numeric: list[str], layout: Layout
+) -> list[str]:
+    """Those named; else `y`; else every column of numbers but row numbers and calendar parts."""
+    if layout.target is not None:
+        return list(dict.fromkeys(table.column(name) for name in as_list(layout.target)))
+    if not numeric:
+        raise InputError(
+            f"{table.name} has no column of numbers to forecast; it has: {table.listing}."
+        )
+    idle = {*calendar_parts(frame).values(), *(n for n in numeric[:1] if _counts_up(frame[n]))}
+    real = [name for name in numeric if name not in idle] or numeric
+    return [name for name in numeric if name_key(name) == "y"] or real
+
+
+def may_go_negative(name: str) -> bool:
+    """Temperatures, profits and changes may, even if they have not yet."""
+    return bool(_SIGNED.search(name))

@@ -1,0 +1,135 @@
+"""Read a column of dates, however they are spelled."""
+
+from __future__ import annotations
+
+import datetime
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from rnnkit.errors import InputError
+
+_REWRITES = [
+    (r"^'|\s*(星期.|周.)$", ""),
+    (r"^(\d{4})\s*年?\s*-?(?:Q|第)\s*([1-4])(?:季度)?$", lambda m: f"{m[1]}-{3 * int(m[2]) - 2}"),
+    (r"^Q([1-4])[ /-]?(\d{4})$", lambda m: f"{m[2]}-{3 * int(m[1]) - 2}"),
+    (r"^(\d{4})-?W(\d\d)$", lambda m: _monday(int(m[1]), int(m[2]))),
+    (r"\s*[年月]\s*(?=\d)|(?<=^\d{4})M(?=\d)", "-"),
+    (r"[年月日号]", " "),
+    (r"^((?:1[89]|2[01])\d\d)(0[1-9]|1[0-2])$", r"\1-\2"),
+    (r"^((?:1[89]|2[01])\d\d)(0[1-9]|1[0-2])([0-3]\d)$", r"\1-\2-\3"),
+    (r"^(\d{4})[./](\d\d?)(?:[./](\d\d?))?\b", lambda m: "-".join(filter(None, m.groups()))),
+    (r"^(\d\d?)[./-](\d{4})$", r"\2-\1"),
+    (r" (\d\d?)\.(\d\d)\.(\d\d)$", r" \1:\2:\3"),
+    (r"^(\d\d)-([A-Za-z]{3})$", r"\2-\1"),
+    (r"^([A-Za-z]{3,9})[ -](\d\d)$", lambda m: f"1 {m[1]} {_century(m[2])}"),
+    (r"^(\d\d?[./ -]\w{1,9}[./ -])(\d\d)\b", lambda m: m[1] + _century(m[2])),
+]  # fmt: skip
+_TWO_WAYS = r"^(\d\d?)[./-](\d\d?)[./-](\d{4})"
+
+
+def _monday(year: int, week: int) -> str:
+    try:
+        return str(datetime.date.fromisocalendar(year, week, 1))
+    except ValueError:
+        return ""
+
+
+def _century(year: str) -> str:
+    """Two digits mean the latest such year that is not more than ten years ahead."""
+    limit = datetime.date.today().year + 10
+    return str(limit - (limit - int(year)) % 100)
+
+
+def read_dates(cells: pd.Series, day_first: bool | None = None) -> pd.Series:
+    """Local timestamps, or whole numbers for years and step counts. NaN where there is neither."""
+    if pd.api.types.is_datetime64_any_dtype(cells):
+        return cells.dt.tz_localize(None)
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        return cells.dt.to_timestamp()
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    spelled = pd.Series(
+        [re.sub(r"^(\d+)\.0$", r"\1", str(cell).strip()) for cell in distinct], dtype=object
+    )
+    spelled = _unabbreviated(spelled, str(cells.name))
+    whole = spelled.str.fullmatch(r"-?\d{1,15}")
+    packed = spelled[whole].str.fullmatch(r"(1[89]|2[01])\d\d(0[1-9]|1[0-2])([0-3]\d)?")
+    if whole.mean() >= 0.5 and not packed.all():
+        read = pd.to_numeric(spelled.where(whole))
+        if (
+            re.search("date|日期", str(cells.name), re.I)
+            and read.dropna().between(20_000, 60_000).all()
+        ):
+            read = pd.to_datetime(
+                read, unit="D", origin="1899-12-30"
+            )  # a spreadsheet's day numbers
+        elif (
+            re.search("time|date|时间", str(cells.name), re.I)
+            and read.dropna().between(1e8, 5e12).all()
+        ):
+            read = pd.to_datetime(read, unit="s" if read.max() < 5e9 else "ms")
+    else:
+        read = _timestamps(spelled, day_first, str(cells.name))
+    return pd.Series(read.to_numpy()[codes], cells.index, name=cells.name)
+
+
+def _unabbreviated(spelled: pd.Series, name: str) -> pd.Series:
+    """`2001-02` is February, unless the column is of weeks or every cell spans two years."""
+    parts = spelled.str.extract(r"^(\d{4})([-/]?)(\d\d)$").dropna()
+    if len(parts) < max(3, len(spelled) / 2):
+        return spelled
+    if ((parts[0].astype(int) + 1) % 100 == parts[2].astype(int)).all():
+        return parts[0].reindex(spelled.index, fill_value="").astype(object)
+    if re.search("week|周", name, re.I):
+        return (parts[0] + "-W" + parts[2]).reindex(spelled.index, fill_value="").astype(object)
+    return spelled
+
+
+def _as_written(spelled: pd.Series, form: str) -> pd.Series:
+    return pd.to_datetime(spelled, format=form, errors="coerce", utc=True).dt.tz_localize(None)
+
+
+def _parse(spelled: pd.Series) -> pd.Series:
+    spelled = spelled.str.strip().str.replace(
+        r"(\d:\d\d(?:\.\d+)?) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$", r"\1", regex=True
+    )
+    read = _as_written(spelled, "ISO8601")
+    rest = spelled[read.isna() & spelled.str.contains(r"\d{4}")]
+    with warnings.catch_warnings(action="ignore"):
+        return read.fillna(_as_written(rest, "mixed")) if len(rest) else read
+
+
+def _timestamps(spelled: pd.Series, day_first: bool | None, column: str) -> pd.Series:
+    sample = spelled.iloc[:: 1 + len(spelled) // 500]
+    for pattern, replacement in _REWRITES:
+        if sample.str.count(pattern).any():
+            spelled, sample = (
+                s.str.replace(pattern, replacement, regex=True) for s in (spelled, sample)
+            )
+    parts = spelled.str.extract(_TWO_WAYS).dropna().astype(int)
+    if parts.empty:
+        return _parse(spelled)
+
+    def read(day_first: bool) -> pd.Series:
+        order = r"\3-\2-\1" if day_first else r"\3-\1-\2"
+        return _parse(spelled.str.replace(_TWO_WAYS, order, regex=True))
+
+    day, month = parts[0].max() > 12, parts[1].max() > 12
+    if day_first is None and day and month:
+        raise InputError(f"Column {column} mixes day-first and month-first dates. Use one form.")
+    if day_first is not None or day or month or (parts[0] == parts[1]).all():
+        return read(day if day_first is None else day_first)
+    one, other = read(True), read(False)
+    if _is_even(one) == _is_even(other):
+        raise InputError(
+            f"In column {column}, {spelled[parts.index[parts[0] != parts[1]][0]]} could have the "
+            "day or the month first. Say which with --day-first or --month-first."
+        )
+    return one if _is_even(one) else other
+
+
+def _is_even(dates: pd.Series) -> bool:
+    gaps = np.diff(np.unique(dates.dropna()))
+    return bool(len(gaps)) and gaps.max() <= 4 * np.median(gaps)

@@ -1,0 +1,179 @@
+"""Split a table in time, size a network for it, and train it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor
+from torch.nn import functional
+
+from rnnkit.checkpoint import fingerprint
+from rnnkit.errors import InputError
+from rnnkit.folder import as_stored
+from rnnkit.recurrent import weights_of, with_weights
+from rnnkit.settings import Cell, Outcome, Run
+from rnnkit.training import Schedule, Task, seeded, train
+from timeseries.panel import Panel
+from timeseries.quantiles import pinball
+from timeseries.settings import MEDIAN
+from timeseries.trained.network import Reader, TrainedNetwork
+from timeseries.trained.windows import Design
+
+_BATCH = 128
+_READINGS = 18  # of each window, at horizon 1; longer windows overlap, and so overfit sooner
+_VALIDATION_WINDOWS = 3000
+_LONGEST_LOOKBACK = 5000
+
+Predict = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Split:
+    """For each series, the rows where it starts, where training stops, and where validation does.
+
+    The cuts fall on the same dates in every series, so that none learns another's future.
+    """
+
+    panel: Panel
+    horizon: int
+    starts: np.ndarray
+    trained: np.ndarray
+    validated: np.ndarray
+    trained_until: int
+    validated_until: int
+
+    @classmethod
+    def of(cls, panel: Panel, horizon: int, validation: int | None, holdout: int) -> Split:
+        if holdout < 0 or (validation is not None and validation < horizon):
+            raise InputError(
+                "The validation stretch must cover the horizon, and the holdout be 0 or more."
+            )
+        starts, ends, newest = (
+            panel.offsets[panel.block],
+            panel.ends[panel.block],
+            panel.last.max(keepdims=True),
+        )
+        present = ends + panel.calendar.steps(panel.last[panel.block], newest)
+        validation = validation or max(horizon, int(0.15 * (np.median(ends - starts) - holdout)))
+        back = np.array([holdout + validation, holdout])
+        trained, validated = (np.clip(present - steps, starts, ends) for steps in back)
+        return cls(
+            panel,
+            horizon,
+            starts,
+            trained,
+            validated,
+            *panel.calendar.shifted(newest, -back).tolist(),
+        )
+
+    def origins(
+        self, first: np.ndarray, stop: np.ndarray, count: int, dice: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Series and rows, drawn evenly from those between `first` and `stop`."""
+        sizes = np.maximum(stop - first, 0)
+        total = sizes.sum()
+        drawn = np.arange(total) if total <= count else dice.integers(total, size=count)
+        series = np.searchsorted(sizes.cumsum(), drawn, side="right")
+        return series, first[series] + drawn - (sizes.cumsum() - sizes)[series]
+
+    def moments(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and spread over training rows: of each series, given no `columns`."""
+        series, rows = self.origins(self.starts, self.trained, 500_000, np.random.default_rng(0))
+        values = (
+            self.panel.values[columns[:, None], rows]
+            if len(columns)
+            else self.panel.values[None, self.panel.target[series], rows]
+        )
+        groups = np.arange(len(columns)).repeat(len(rows)) if len(columns) else series
+        size, known = len(columns) or len(self.starts), np.isfinite(values.ravel())
+        groups, x = groups[known], values.ravel()[known]
+        count = np.maximum(np.bincount(groups, minlength=size), 1)
+        mean = np.bincount(groups, x, size) / count
+        spread = np.sqrt(np.bincount(groups, (x - mean[groups]) ** 2, size) / count)
+        return mean, np.where(spread > 0, spread, np.abs(mean) + 1)
+
+    def actual(self, series: np.ndarray, rows: np.ndarray, stop: np.ndarray) -> np.ndarray:
+        steps = np.arange(self.horizon)
+        return np.where(
+            rows[:, None] + steps < stop[series, None],
+            self.panel.window(series, rows, steps),
+            np.nan,
+        )
+
+    def validation_error(self) -> Callable[[Predict], float]:
+        """The absolute error in each series' own spread; for yes/no, the Brier score."""
+        first = np.maximum(self.trained, self.starts + 2)
+        stop = np.maximum(self.validated - self.horizon + 1, np.minimum(first + 1, self.validated))
+        series, rows = self.origins(first, stop, _VALIDATION_WINDOWS, np.random.default_rng(0))
+        actual, spread = self.actual(series, rows, self.validated), self.moments(np.arange(0))[1]
+        if np.isnan(actual).all():
+            raise InputError("The table is too short to hold any of it back for validation.")
+
+        def error(predict: Predict) -> float:
+            off = np.abs(predict(series, rows, self.horizon)[..., MEDIAN] - actual)
+            return float(np.nanmean(off**2 if self.panel.is_yes_no else off / spread[series, None]))
+
+        return error
+
+    @property
+    def windows(self) -> int:
+        return int(np.maximum(self.trained - self.starts - 4, 0).sum())
+
+
+def design_for(split: Split, cell: Cell, known: list[str], lookback: int | None) -> Design:
+    """By default it looks back five seasons or horizons, in at most 24 segments."""
+    panel, period = split.panel, split.panel.periods[0]
+    if lookback is not None and not 1 <= lookback <= _LONGEST_LOOKBACK:
+        raise InputError(
+            f"The look-back must be from 1 to {_LONGEST_LOOKBACK:,} steps, not {lookback}."
+        )
+    longest = min(max(8, int(np.median(split.trained - split.starts)) // 2), _LONGEST_LOOKBACK)
+    lookback = lookback or min(max(5 * period, 5 * split.horizon, 16), longest)
+    segment = -(-lookback // 24)
+    targets = panel.columns[: panel.targets]
+    past = [name for name in panel.columns[panel.targets :] if name not in known]
+    means, spreads = split.moments(
+        np.array([panel.columns.index(n) for n in targets + past + known])
+    )
+    own = split.moments(np.arange(0))[1]
+    floors = [0.05 * float(min(own[panel.target == t], default=1)) for t in range(panel.targets)]
+    return Design(
+        cell, split.horizon, segment, -(-lookback // segment), panel.calendar.name,
+        list(panel.periods), targets, past, known, panel.is_yes_no, means.tolist(),
+        spreads.tolist(), floors, split.trained_until, split.validated_until,
+    )  # fmt: skip
+
+
+def learn(
+    split: Split, design: Design, error: Callable[[Predict], float], run: Run
+) -> tuple[TrainedNetwork, Outcome]:
+    panel, spread = split.panel, split.moments(np.arange(0))[1]
+    with seeded(run) as device:
+        network = TrainedNetwork(design, list(map(str, panel.names))).to(device)
+        read = Reader(network, panel)
+
+        def loss(step: int) -> Tensor:
+            dice = np.random.default_rng([run.seed, step])
+            series, rows = split.origins(split.starts + 4, split.trained, _BATCH, dice)
+            (quantiles, windows), actual = (
+                read(series, rows),
+                split.actual(series, rows, split.trained),
+            )
+            if design.yes_no:
+                said = quantiles.new_tensor(actual)
+                return functional.binary_cross_entropy_with_logits(
+                    quantiles[..., MEDIAN], said.nan_to_num(), said.isfinite().float()
+                )
+            target, weights = (
+                (actual - windows.centre) / windows.scale,
+                windows.scale / spread[series, None],
+            )
+            return pinball(quantiles, quantiles.new_tensor(target), quantiles.new_tensor(weights))
+
+        enough = max(500, _READINGS * split.windows / _BATCH / design.horizon**0.6)
+        schedule = Schedule(3e-3, 0.1, enough_steps=enough, validations=6, patience=6)
+        identity = fingerprint(panel.values, design)
+        outcome = train(Task(network, loss, lambda: -error(read.predict), schedule, identity), run)
+    return with_weights(network, as_stored(weights_of(network))), outcome

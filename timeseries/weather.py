@@ -1,0 +1,96 @@
+"""Weather: loaders for Seattle and Jena, presets that train on them, and the tutorial recipes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rnnkit.errors import InputError
+from rnnkit.recurrent import Recurrent
+from rnnkit.settings import PathLike, Run
+from rnnkit.table import Source
+from timeseries.forecaster import Forecaster
+from timeseries.reading.panel import read_panel
+from timeseries.settings import Layout
+from timeseries.textbook import Textbook, fit
+
+TEMPERATURE = "T (degC)"
+JENA_INPUTS = ("p (mbar)", "Tdew (degC)", "rh (%)", "VPmax (mbar)", "wv (m/s)")
+_HOUR = 3_600_000
+
+
+def load_seattle() -> pd.DataFrame:
+    """NOAA's daily readings for 2012 to 2015, with `rain` as yes/no. It needs no network."""
+    from vega_datasets import local_data
+
+    days = local_data.seattle_weather().drop(columns="weather")
+    return days.assign(rain=days.precipitation > 0)
+
+
+def load_jena(path: PathLike) -> pd.DataFrame:
+    """One row an hour, repaired, from the original zip of ten-minute readings or a part of it."""
+    panel = read_panel(path, Layout(TEMPERATURE), inputs=None)
+    if panel.calendar.unit != "time" or _HOUR % panel.calendar.step:
+        raise InputError(f"Jena's rows should be an hour apart or less, not {panel.calendar.name}.")
+    rows = np.arange(0, panel.ends[0], _HOUR // panel.calendar.step)
+    hours = pd.DataFrame(panel.values[:, rows].T, columns=panel.columns)
+    hours.insert(0, "Date Time", panel.calendar.shown(panel.stamps(np.array([0]), rows[None])[0]))
+    return hours
+
+
+def fit_jena(hours: pd.DataFrame, **options: Any) -> Forecaster:
+    """A GRU for the next 24 hours from the last 120. Half the rows train; a quarter validate."""
+    quarter = len(hours) // 4
+    return Forecaster.fit(
+        hours, 24, target=TEMPERATURE, inputs=JENA_INPUTS, lookback=120, cell="gru",
+        validation=quarter, holdout=quarter, **options,
+    )  # fmt: skip
+
+
+def fit_rain(days: Source, rain: str, inputs: Sequence[str], **options: Any) -> Forecaster:
+    """The chance of rain tomorrow, from the last four days of `rain` (yes/no) and of `inputs`."""
+    return Forecaster.fit(days, 1, target=rain, inputs=inputs, lookback=4, **options)
+
+
+def _standardised(x: np.ndarray, known: np.ndarray) -> np.ndarray:
+    return np.nan_to_num((x - np.nanmean(known, axis=0)) / (np.nanstd(known, axis=0) + 1e-9))
+
+
+def jena_recipe(readings: np.ndarray, temperature: np.ndarray, run: Run) -> np.ndarray:
+    """Three GRU layers of 64 give the next temperature from one row. The last 20% is predicted."""
+    known = len(readings) * 4 // 5
+    x, y = (
+        _standardised(readings, readings[:known])[:, None],
+        _standardised(temperature, temperature[:known]),
+    )
+
+    def loss(net: Textbook, step: int) -> Tensor:
+        rows = np.random.default_rng([run.seed, step]).integers(known - 1, size=16)
+        return functional.mse_loss(net(net.tensor(x[rows]))[0].flatten(), net.tensor(y[rows + 1]))
+
+    network = fit(
+        lambda: Textbook(Recurrent("gru", x.shape[2], 64, layers=3), nn.Linear(64, 1)),
+        loss, 1e-2, Run(**run.keywords(steps=10 * known // 16)),
+    )  # fmt: skip
+    return network.last(x[known - 1 : -1]) * np.nanstd(temperature[:known]) + np.nanmean(
+        temperature[:known]
+    )
+
+
+def rain_recipe(days: np.ndarray, rained: np.ndarray, asked: np.ndarray, run: Run) -> np.ndarray:
+    """A tanh RNN of 5 learns from (windows, 4, readings), and gives probabilities for `asked`."""
+    x, asked = (_standardised(own, days.reshape(-1, days.shape[2])) for own in (days, asked))
+    network = fit(
+        lambda: Textbook(Recurrent("rnn", x.shape[2], 5), nn.Linear(5, 1)),
+        lambda net, _: functional.binary_cross_entropy_with_logits(
+            net(net.tensor(x))[0][:, -1, 0], net.tensor(rained)
+        ),
+        1e-2,
+        Run(**run.keywords(steps=400)),
+    )
+    return 1 / (1 + np.exp(-network.last(asked)))
