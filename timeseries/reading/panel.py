@@ -173,10 +173,13 @@ def _on_grid(
     if ((np.diff(stamps[order]) < 0) & (np.diff(block[order]) == 0)).any():
         repairs.append("Sorted the rows by date.")
         order = np.lexsort((stamps, block))
-    block, stamps, values = block[order], stamps[order], values[:, order]
+    if (np.diff(order) != 1).any():  # most tables are in order, and a copy of a large one is dear
+        block, stamps, values = block[order], stamps[order], values[:, order]
+    del order
     gaps = np.diff(stamps)[np.diff(block) == 0]
     calendar = Calendar.of(np.sort(pd.unique(stamps)), gaps[gaps > 0], dated)
 
+    del gaps
     firsts = np.flatnonzero(np.diff(block, prepend=-1))
     filled = np.where(np.isfinite(values[:targets]).any(axis=0), np.arange(len(block)), -1)
     last = stamps[np.maximum(np.maximum.reduceat(filled, firsts), firsts)]
