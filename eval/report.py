@@ -13,7 +13,7 @@ from eval.results import Result
 from rnnkit.files import replacing
 from rnnkit.layout import markdown_table
 
-_HEADINGS = {"auc": "AUC", "f1": "F1", "smape": "sMAPE"} | {
+_HEADINGS = {"auc": "AUC", "f1": "F1", "peak_gb": "Peak GB", "smape": "sMAPE"} | {
     n: n.upper() for n in ("mae", "mase", "mse", "rmse")
 }
 

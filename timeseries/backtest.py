@@ -63,7 +63,7 @@ def _origins(
             earliest, ends - panel.calendar.steps(np.array([after]), panel.last[panel.block])
         )
     latest = np.maximum(ends - horizon, earliest)
-    stride = np.maximum((latest - earliest) // max(cuts - 1, 1), 1)
+    stride = np.maximum(-((earliest - latest) // max(cuts - 1, 1)), 1)
     stride = np.minimum(stride, horizon) if cuts < 10 else stride
     if (period := panel.periods[0]) > 1:  # so that the cuts fall on every phase of the season
         stride = stride - ((stride % period == 0) & (stride > horizon))
@@ -110,7 +110,8 @@ def backtest(
     }
     size = np.bincount(series, sum(errors.values()))[series] / np.bincount(series)[series]
     errors = {name: own / np.maximum(size, 1e-300) for name, own in errors.items()}
-    independent = max(len(np.unique(series)), fresh * len(series))
+    firsts = len(np.unique(series))
+    independent = firsts + fresh * (len(series) - firsts)
     beats, verdict = _judge(errors.pop("Model"), errors, independent)
     if "coverage_80" in (own := table["Model"]):
         verdict += (

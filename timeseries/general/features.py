@@ -32,6 +32,11 @@ class Features(NamedTuple):
     echoes: Any  # (series, steps, ECHOES): simple forecasts, for when the parts do not add up
     frame: Any  # (series, 5): logged, centre, noise, the seasonal naive error, the least value
 
+    @property
+    def season(self) -> Any:
+        """The mean size of each series' first season."""
+        return np.sinh(self.facts[:, 7 + _SEASON_FACTS])
+
 
 def describe(
     values: np.ndarray,

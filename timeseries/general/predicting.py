@@ -13,6 +13,7 @@ _STEPS_AT_ONCE = 8192
 # By first period. Real yearly and hourly series surprise more than the synthetic ones: these bring
 # the ranges to their stated coverage on the last stretch of M3's and M4's training parts.
 _WIDENING = {1: 1.13, 24: 1.18}
+_LARGE_SEASON = 0.3  # as a share of the level
 
 
 @torch.no_grad()
@@ -22,15 +23,17 @@ def predict(
 ) -> np.ndarray:  # fmt: skip
     """(series, horizon, quantiles) for what follows each `values[starts[i]:ends[i]]`.
 
-    A series that is not `signed`, and has not been negative, is kept from going below zero.
+    A positive series is read both in logarithms and as it is, and the two forecasts are averaged.
+    The larger its season, the more the logarithms count. A series that is not `signed`, and has not
+    been negative, is kept from going below zero.
     """
-    out, device = np.empty((len(starts), horizon, 5)), next(network.parameters()).device
-    size = max(1, min(512, _STEPS_AT_ONCE // horizon))
-    for first in range(0, len(starts), size):
-        own = slice(first, first + size)
-        ahead = np.tile(np.arange(1, horizon + 1), (len(starts[own]), 1))
+    device = next(network.parameters()).device
+
+    def read(rows: np.ndarray, may_log: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The quantiles, which series were logged, and the size of their seasons."""
+        ahead = np.tile(np.arange(1, horizon + 1), (len(rows), 1))
         features = describe(
-            values, starts[own], ends[own], np.tile(periods, (len(ahead), 1)), ahead, ~signed[own]
+            values, starts[rows], ends[rows], np.tile(periods, (len(rows), 1)), ahead, may_log
         )
         logged, centre, noise, _, least = features.frame.T[..., None, None]
         units = network(features, torch.tensor(ahead, dtype=torch.float32, device=device))
@@ -38,5 +41,14 @@ def predict(
         z = centre + noise * units.cpu().numpy()
         y = np.where(logged == 1, np.exp(np.minimum(z * logged, centre * logged + 30)), z)
         y = np.where(noise == 0, least, y)
-        out[own] = np.where((least >= 0) & ~signed[own, None, None], np.maximum(y, 0), y)
+        y = np.where((least >= 0) & ~signed[rows, None, None], np.maximum(y, 0), y)
+        return y, logged.ravel() == 1, features.season * noise.ravel()
+
+    out, size = np.empty((len(starts), horizon, 5)), max(1, min(512, _STEPS_AT_ONCE // horizon))
+    for first in range(0, len(starts), size):
+        rows = np.arange(first, min(first + size, len(starts)))
+        out[rows], logged, season = read(rows, ~signed[rows])
+        if len(again := rows[logged]):
+            share = 0.5 * np.maximum(1 - season[logged, None, None] / _LARGE_SEASON, 0)
+            out[again] += share * (read(again, np.zeros(len(again), bool))[0] - out[again])
     return out
