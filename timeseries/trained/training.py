@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from torch import Tensor
@@ -78,21 +79,22 @@ class Split:
         series = np.searchsorted(sizes.cumsum(), drawn, side="right")
         return series, first[series] + drawn - (sizes.cumsum() - sizes)[series]
 
+    @cached_property
+    def _sample(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.origins(self.starts, self.trained, 500_000, np.random.default_rng(0))
+
+    @cached_property
+    def spreads(self) -> np.ndarray:
+        """Of each series, over its training rows."""
+        series, rows = self._sample
+        values = self.panel.values[self.panel.target[series], rows]
+        return _moments(values, series, len(self.starts))[1]
+
     def moments(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and spread over training rows: of each series, given no `columns`."""
-        series, rows = self.origins(self.starts, self.trained, 500_000, np.random.default_rng(0))
-        values = (
-            self.panel.values[columns[:, None], rows]
-            if len(columns)
-            else self.panel.values[None, self.panel.target[series], rows]
-        )
-        groups = np.arange(len(columns)).repeat(len(rows)) if len(columns) else series
-        size, known = len(columns) or len(self.starts), np.isfinite(values.ravel())
-        groups, x = groups[known], values.ravel()[known]
-        count = np.maximum(np.bincount(groups, minlength=size), 1)
-        mean = np.bincount(groups, x, size) / count
-        spread = np.sqrt(np.bincount(groups, (x - mean[groups]) ** 2, size) / count)
-        return mean, np.where(spread > 0, spread, np.abs(mean) + 1)
+        """The mean and spread of each column, over the training rows."""
+        rows = self._sample[1]
+        values = self.panel.values[columns[:, None], rows].ravel()
+        return _moments(values, np.arange(len(columns)).repeat(len(rows)), len(columns))
 
     def actual(self, series: np.ndarray, rows: np.ndarray, stop: np.ndarray) -> np.ndarray:
         steps = np.arange(self.horizon)
@@ -107,7 +109,7 @@ class Split:
         first = np.maximum(self.trained, self.starts + 2)
         stop = np.maximum(self.validated - self.horizon + 1, np.minimum(first + 1, self.validated))
         series, rows = self.origins(first, stop, _VALIDATION_WINDOWS, np.random.default_rng(0))
-        actual, spread = self.actual(series, rows, self.validated), self.moments(np.arange(0))[1]
+        actual, spread = self.actual(series, rows, self.validated), self.spreads
         if np.isnan(actual).all():
             raise InputError("The table is too short to hold any of it back for validation.")
 
@@ -120,6 +122,16 @@ class Split:
     @property
     def windows(self) -> int:
         return int(np.maximum(self.trained - self.starts - 4, 0).sum())
+
+
+def _moments(values: np.ndarray, groups: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's mean and spread. A constant group gets a spread that is safe to divide by."""
+    known = np.isfinite(values)
+    groups, x = groups[known], values[known]
+    count = np.maximum(np.bincount(groups, minlength=size), 1)
+    mean = np.bincount(groups, x, size) / count
+    spread = np.sqrt(np.bincount(groups, (x - mean[groups]) ** 2, size) / count)
+    return mean, np.where(spread > 0, spread, np.abs(mean) + 1)
 
 
 def design_for(split: Split, cell: Cell, known: list[str], lookback: int | None) -> Design:
@@ -137,7 +149,7 @@ def design_for(split: Split, cell: Cell, known: list[str], lookback: int | None)
     means, spreads = split.moments(
         np.array([panel.columns.index(n) for n in targets + past + known])
     )
-    own = split.moments(np.arange(0))[1]
+    own = split.spreads
     floors = [0.05 * float(min(own[panel.target == t], default=1)) for t in range(panel.targets)]
     return Design(
         cell, split.horizon, segment, -(-lookback // segment), panel.calendar.name,
@@ -149,7 +161,7 @@ def design_for(split: Split, cell: Cell, known: list[str], lookback: int | None)
 def learn(
     split: Split, design: Design, error: Callable[[Predict], float], run: Run
 ) -> tuple[TrainedNetwork, Outcome]:
-    panel, spread = split.panel, split.moments(np.arange(0))[1]
+    panel, spread = split.panel, split.spreads
     with seeded(run) as device:
         network = TrainedNetwork(design, list(map(str, panel.names))).to(device)
         read = Reader(network, panel)
