@@ -83,6 +83,10 @@ def progress_bar(title: str) -> Iterator[OnProgress]:
             score = "" if at.score is None else f", validation {at.score:.4f}"
             bar.set_postfix_str(f"step {at.step}, loss {at.loss:.3f}{score}", refresh=False)
             bar.update(at.fraction - bar.n)
+            if at.sample:
+                bar.write(
+                    f"[step {at.step:,}] {json.dumps(at.sample, ensure_ascii=False)}", sys.stderr
+                )
 
         yield draw
 

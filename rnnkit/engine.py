@@ -27,6 +27,7 @@ kernel = numba.njit(
 # A tile of ROWS x WIDTH sums stays in registers: 16 of AVX-512's, 8 of AVX2's, 16 of NEON's.
 ROWS = 4
 WIDTH = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+_NO_FLOOR = np.float32(-np.inf)
 _LSTM, _GRU = CELLS.index("lstm"), CELLS.index("gru")
 
 
@@ -70,7 +71,7 @@ def _tile(_: Any, x: Any, panel: Any, out: Any, row: Any, column: Any, rows: Any
 
 
 @kernel
-def _affine(x: Any, panels: Any, scale_bias: Any, out: Any) -> None:
+def _affine(x: Any, panels: Any, scale_bias: Any, out: Any, floor: Any) -> None:
     whole = len(x) - len(x) % ROWS
     for start in range(0, len(x), 64):  # blocks of rows that stay in cache across the panels
         stop = min(start + 64, len(x))
@@ -82,7 +83,7 @@ def _affine(x: Any, panels: Any, scale_bias: Any, out: Any) -> None:
                 _tile(x, panel, out, row, p * WIDTH, 1)
         for row in range(start, stop):
             for j in range(out.shape[1]):
-                out[row, j] = out[row, j] * scale_bias[0, j] + scale_bias[1, j]
+                out[row, j] = max(out[row, j] * scale_bias[0, j] + scale_bias[1, j], floor)
 
 
 @numba.njit(inline="always")
@@ -143,7 +144,7 @@ def _scan(
         for t in range(lengths[first]):
             while lengths[first + live - 1] <= t:
                 live -= 1
-            _affine(h[:live], panels, scale_bias, gates)
+            _affine(h[:live], panels, scale_bias, gates, _NO_FLOOR)
             for row in range(live):
                 at = starts[first + row] + (lengths[first + row] - 1 - t if backward else t)
                 _advance(cell, table[ids[at]], gates[row], h[row], c[row])
@@ -164,23 +165,34 @@ def _aligned(values: np.ndarray) -> np.ndarray:
 class Linear:
     """`x @ weight.T + bias`, with float32 weights or, at a quarter of the traffic, int8."""
 
-    def __init__(self, weight: np.ndarray, bias: np.ndarray | float = 0, int8: bool = False):
-        self.size, inputs = weight.shape
+    def __init__(
+        self,
+        weight: np.ndarray,
+        bias: np.ndarray | float = 0,
+        int8: bool = False,
+        relu: bool = False,
+    ) -> None:
+        self.size, self.inputs = weight.shape
+        self.floor = np.float32(0) if relu else _NO_FLOOR
         weight = np.pad(weight.astype(np.float32), [(0, -self.size % WIDTH), (0, 0)])
         self.width = len(weight)
         self.scale_bias = np.zeros((2, self.width), np.float32)
         self.scale_bias[0], self.scale_bias[1, : self.size] = 1, bias
         if int8:
             weight, self.scale_bias[0] = quantize(weight)
-        self.panels = _aligned(weight.reshape(-1, WIDTH, inputs).transpose(0, 2, 1))
+        self.panels = _aligned(weight.reshape(-1, WIDTH, self.inputs).transpose(0, 2, 1))
 
     def padded(self, x: np.ndarray) -> np.ndarray:
         """The product for float32 rows `x`, with spare columns up to a whole tile."""
         out = np.empty((len(x), self.width), np.float32)
-        if x.shape[1] != self.panels.shape[1]:
+        if x.shape[1] != self.inputs:
             raise ValueError("the weights do not fit together")
-        _affine(np.ascontiguousarray(x), self.panels, self.scale_bias, out)
+        self.fill(np.ascontiguousarray(x), out)
         return out
+
+    def fill(self, x: np.ndarray, out: np.ndarray) -> None:
+        """`padded`, unchecked and into `out`. Spare columns of `x` are not read."""
+        _affine(x, self.panels, self.scale_bias, out, self.floor)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(self.padded(x)[:, : self.size])
@@ -204,7 +216,7 @@ class Layer:
             Linear(weights[f"{name}.weight_{part}_l0"], weights[f"{name}.bias_{part}_l0"], int8)
             for part in ("ih", "hh")
         )
-        size = hh.panels.shape[1]
+        size = hh.inputs
         if not ih.size == hh.size == size * {"lstm": 4, "gru": 3, "rnn": 1}[cell]:
             raise ValueError(f"the weights of {name} are not those of this cell")
         return cls(CELLS.index(cell), ih, hh, size)

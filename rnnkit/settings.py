@@ -36,6 +36,7 @@ class Progress:
     fraction: float  # of the budget
     loss: float  # mean training loss since the last report
     score: float | None  # latest validation score; higher is better
+    sample: str | None = None  # what a generator writes now, given after each validation
 
 
 OnProgress = Callable[[Progress], object]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -36,8 +37,8 @@ _SAMPLE_BYTES = 200_000
 def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
     """The bytes of a file, or of the one file in a `.gz` or `.zip`."""
     path = Path(path)
-    if not path.exists():
-        raise InputError(f"There is no file at {path}.")
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        raise InputError(f"There is no file at {path!s:.200}.")
     if not path.is_file():
         raise InputError(f"{path} is a folder or a pipe. Give a file.")
     try:
@@ -96,6 +97,9 @@ def open_text(path: PathLike, encoding: str) -> Iterator[IO[str]]:
             ) from error
 
 
-def read_text(path: PathLike, encoding: str | None = None) -> str:
+def read_text(path: PathLike, encoding: str | None = None, limit: int = 200_000_000) -> str:
     with open_text(path, find_encoding(path, encoding)) as file:
-        return file.read()
+        text = file.read(limit + 1)
+    if len(text) > limit:
+        raise InputError(f"{path} is past the limit of {limit:,} characters.")
+    return text

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from rnnkit import checkpoint
 from rnnkit.device import choose_device, training_dtype
 from rnnkit.errors import InputError
+from rnnkit.muon import Muon
 from rnnkit.recurrent import Recurrent
 from rnnkit.settings import Cell, Outcome, Progress, Run
 
@@ -43,6 +44,7 @@ class Schedule:
     keep_start: bool = False  # the starting weights compete too
     mixed_precision: bool = True
     rates: tuple[tuple[str, float], ...] = ()  # multiples of `rate`, by parameter name prefix
+    orthogonal: tuple[str, ...] = ()  # prefixes of the weight matrices that Muon updates
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Task:
     schedule: Schedule
     fingerprint: str = ""  # of the data, so that a checkpoint resumes only its own run
     carry: dict[str, Tensor] = field(default_factory=dict)  # what `loss` keeps between steps
+    sample: Callable[[], str] | None = None
 
 
 @dataclass
@@ -101,21 +104,29 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         signal.signal(signal.SIGINT, usual)
 
 
-def _optimizers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
+def _optimizers(
+    network: nn.Module, schedule: Schedule, dtype: torch.dtype
+) -> list[torch.optim.Optimizer]:
     tables = [m.weight for m in network.modules() if isinstance(m, nn.Embedding) and m.sparse]
     dense: list[dict[str, Any]] = []
     sparse: list[dict[str, Any]] = []
+    matrices: list[dict[str, Any]] = []
     for name, parameter in network.named_parameters():
         multiple = next((m for prefix, m in schedule.rates if name.startswith(prefix)), 1.0)
         groups = sparse if any(parameter is table for table in tables) else dense
+        if parameter.ndim == 2 and name.startswith(schedule.orthogonal):
+            groups = matrices
         peak = schedule.rate * multiple
         group = next((group for group in groups if group["peak"] == peak), None)
         if group is None:
             groups.append(group := {"params": [], "peak": peak})
         group["params"].append(parameter)
     kind = torch.optim.SGD if schedule.optimizer == "sgd" else torch.optim.AdamW
-    first = kind(dense, weight_decay=schedule.weight_decay, fused=True)
-    return [first, torch.optim.SparseAdam(sparse)] if sparse else [first]
+    return [
+        kind(dense, weight_decay=schedule.weight_decay, fused=True),
+        *([Muon(matrices, schedule.weight_decay, dtype)] if matrices else []),
+        *([torch.optim.SparseAdam(sparse)] if sparse else []),
+    ]
 
 
 class _Loop:
@@ -126,8 +137,9 @@ class _Loop:
         cell: Cell = cells[0] if cells else "rnn"
         self.dtype = training_dtype(self.device, cell) if self.schedule.mixed_precision else None
         self.scaler = torch.GradScaler("cuda", enabled=self.dtype == torch.float16)
-        self.optimizers = _optimizers(task.network, self.schedule)
-        self.clipped = [p for group in self.optimizers[0].param_groups for p in group["params"]]
+        self.optimizers = _optimizers(task.network, self.schedule, self.dtype or torch.float32)
+        self.dense = [o for o in self.optimizers if not isinstance(o, torch.optim.SparseAdam)]
+        self.clipped = [p for o in self.dense for group in o.param_groups for p in group["params"]]
         self.tally = _Tally()
         self.best: dict[str, Tensor] = {}
         self.losses: list[Tensor] = []  # read only at a report, so that a GPU is not kept waiting
@@ -175,7 +187,7 @@ class _Loop:
                 tally.seconds = time.perf_counter() - origin
             if validating or tally.seconds - reported > _REPORT_SECONDS:
                 reported = tally.seconds
-                self._report()
+                self._report(validating)
                 if tally.seconds - saved > _CHECKPOINT_SECONDS:
                     saved = tally.seconds
                     self._save()
@@ -196,7 +208,8 @@ class _Loop:
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype is not None):
             loss = self.task.loss(self.tally.step)
         self.scaler.scale(loss).backward()
-        self.scaler.unscale_(self.optimizers[0])
+        for optimizer in self.dense:
+            self.scaler.unscale_(optimizer)
         nn.utils.clip_grad_norm_(self.clipped, self.schedule.clip)
         for optimizer in self.optimizers:
             self.scaler.step(optimizer)
@@ -216,14 +229,15 @@ class _Loop:
             self.best = {k: v.clone() for k, v in self.task.network.state_dict().items()}
         self.reserve = 1.2 * (time.perf_counter() - started)
 
-    def _report(self) -> None:
+    def _report(self, with_sample: bool) -> None:
         tally, loss = self.tally, torch.stack(self.losses).mean().item()
         self.losses.clear()
         if not math.isfinite(loss):
             raise FloatingPointError
         if self.run.progress:
-            fraction = self._fraction()
-            self.run.progress(Progress(tally.step, tally.seconds, fraction, loss, tally.score))
+            sample = self.task.sample() if with_sample and self.task.sample else None
+            at = Progress(tally.step, tally.seconds, self._fraction(), loss, tally.score, sample)
+            self.run.progress(at)
 
     def _save(self) -> None:
         if self.run.checkpoint is None:
