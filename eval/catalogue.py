@@ -17,6 +17,10 @@ DOWNLOADS = {
         f"{_GITHUB}/Mech-Who/LearnD2L/0ada6bb530104b288476981cbe2b8812ad50ac19/Chapter8/data/timemachine.txt",
         "8424dbd9532ac81f7e5f0b6add90e6952baea29158309d7d1bf3884f4e12c516",
     ),
+    "text/tinyshakespeare.txt": (
+        f"{_GITHUB}/karpathy/char-rnn/6f9487a6fe5b420b7ca9afb0d7c078e37c1d1b4e/data/tinyshakespeare/input.txt",
+        "86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed",
+    ),
     "text/wells/doctor_moreau_pg159.txt": (
         f"{_GITENBERG}/The-Island-of-Doctor-Moreau_159/74da26981fcb6ef2813d818f7cba6366ded74061/159.txt",
         "d3d351be177ff9ded031f260f5872988f782808ac3119389dbea0252d02e3d57",
@@ -40,6 +44,7 @@ ELSEWHERE = {
     "series/m4_": "M4 states no terms. Its files are in github.com/Mcompetitions/M4-methods.",
     "series/weather.csv": "It is the Weather benchmark of the Autoformer paper.",
     "series/weatherAUS": "It is five stations of the weatherAUS table, which states no terms.",
+    "text/tang_": "It is the regular poems of github.com/chinese-poetry/chinese-poetry-zhCN, one a line.",
     "pairs/atec/": "ATEC states no terms, so it is not downloaded for you. A copy is in data/ATEC "
     "of github.com/shawroad/CoSENT_Pytorch.",
     "pairs/bq/": "BQ is given on application, at icrc.hitsz.edu.cn/Article/show/175.html.",

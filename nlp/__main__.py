@@ -12,6 +12,8 @@ for command in (
     matching.index,
     matching.dedupe,
     generation.generate,
+    generation.poem,
+    generation.surprise,
 ):
     app.command()(command)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -38,8 +37,13 @@ class Vocabulary:
 
     @classmethod
     def of_characters(cls, texts: Iterable[str], min_count: int = 1) -> Vocabulary:
-        counts = Counter("".join(texts))
-        return cls(character for character, n in counts.most_common() if n >= min_count)
+        text = "".join(texts)
+        counts = np.zeros(1 << _CODE_BITS, np.int64)
+        for start in range(0, len(text), 1 << 22):
+            piece = np.bincount(code_points(text[start : start + (1 << 22)]))
+            counts[: len(piece)] += piece
+        codes = np.flatnonzero(counts >= min_count)
+        return cls(map(chr, codes[np.argsort(-counts[codes], kind="stable")]))
 
     def __len__(self) -> int:
         return len(self.entries) + 1

@@ -66,6 +66,11 @@ def wells():
 
 
 @pytest.fixture(scope="session")
+def tang():
+    return Generator.load("tang", "cpu")
+
+
+@pytest.fixture(scope="session")
 def forecaster():
     return Forecaster.load("general", "cpu")
 

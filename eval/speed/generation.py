@@ -5,49 +5,70 @@ from __future__ import annotations
 import numpy as np
 import torch
 
-from eval.results import Result
+from eval.results import Context, Result
 from eval.speed.onnx import onnx_session
 from eval.speed.timing import Runner, has, peers_note, race
+from eval.tasks.sample import SAMPLES
 from nlp import Generator
-from nlp.generation.network import CharacterNetwork
+from nlp.generation import echo
+from nlp.generation.drawing import pick
+from nlp.generation.network import CharacterNetwork, nats_per_character
 from nlp.generation.settings import Sampling
 from nlp.generation.textbook import TextbookGenerator
 from rnnkit.recurrent import with_weights
+from rnnkit.text import read_text
 
 _LENGTH = 2000
 
 
-def generation_speed() -> Result:
-    generator = Generator.load("wells", "cpu")
+def generation_speed(context: Context) -> list[Result]:
+    return [_race(name) for name in ("wells", "tang")]
+
+
+def _race(name: str) -> Result:
+    generator = Generator.load(name, "cpu")
     network = CharacterNetwork(len(generator.vocabulary), generator.shape)
-    textbook = TextbookGenerator(
-        with_weights(network, generator.weights).eval(), generator.vocabulary
-    )
+    with_weights(network, generator.weights).eval()
+    textbook = TextbookGenerator(network, generator.vocabulary)
     runners = {
-        "rnnkit": lambda: len(generator.generate("T", _LENGTH)),
+        "rnnkit": lambda: len(generator.generate("", _LENGTH)),
         "Textbook loop over nn.LSTM": lambda: len(
-            textbook.generate("T", _LENGTH, Sampling.temperature)
+            textbook.generate("\n", _LENGTH, Sampling.temperature)
+        ),
+        "rnnkit, 16 samples in a batch": lambda: sum(
+            map(len, generator.samples("", 16, length=_LENGTH // 4))
         ),
     }
     if has("onnxruntime", "onnx"):
         runners["ONNX Runtime step loop, float32"] = _onnx_loop(generator, network, int8=False)
         runners["ONNX Runtime step loop, int8"] = _onnx_loop(generator, network, int8=True)
-    method = f"{_LENGTH:,} characters from wells on the CPU, sampling included.{peers_note()}"
-    return Result("Speed of generating", method, race(runners, "characters"))
+    rows = race(runners, "characters")
+    text = read_text(SAMPLES / ("verse.txt" if name == "tang" else "prose.txt"))
+    exact = nats_per_character(network, generator.vocabulary.spell("\n" + text)) / np.log(2)
+    rows["rnnkit"]["percent_more_bits"] = 100 * (generator.bits_per_character(text) / exact - 1)
+    method = (
+        f"{_LENGTH:,} characters on the CPU, sampling included; the peers do no loop control. The "
+        f"bits are those of rnnkit's int8 weights over float32, on {len(text):,} characters of "
+        f"model-written text.{peers_note()}"
+    )
+    return Result(f"Speed of generating from {name}", method, rows)
 
 
 def _onnx_loop(generator: Generator, network: CharacterNetwork, int8: bool) -> Runner:
     start = torch.zeros(generator.shape.layers, 2, 1, generator.shape.hidden)
-    session = onnx_session(
-        network, {"ids": torch.ones(1, 1, dtype=torch.long), "state": start}, int8
-    )
+    inputs = {"text": torch.ones(1, 1, 3, dtype=torch.long), "state": start}
+    session, dice = onnx_session(network, inputs, int8), np.random.default_rng()
 
     def run() -> int:
-        ids, state, text = np.ones((1, 1), np.int64), start.numpy(), []
-        for noise in np.random.default_rng().gumbel(size=(_LENGTH, len(generator.vocabulary) - 1)):
-            logits, state = session.run(None, {"ids": ids, "state": state})
-            ids[0, 0] = 1 + (logits[0, 0, 1:] / Sampling.temperature + noise).argmax()
-            text.append(generator.vocabulary.entry(ids[0, 0]))
+        step, state, text = np.ones((1, 1, 3), np.int64), start.numpy(), []
+        ids, memory = np.ones((1, 1), np.int32), echo.new_memory(1)
+        for chance in dice.random(_LENGTH):
+            if generator.shape.echo:
+                echo.listen(ids, memory, step[..., 1:])
+            logits, state = session.run(None, {"text": step, "state": state})
+            token = pick(logits[0, 0], Sampling.temperature, 0, 1.0, chance)
+            ids[0, 0] = step[0, 0, 0] = token
+            text.append(generator.vocabulary.entry(token))
         return len(text)
 
     return run

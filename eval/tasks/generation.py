@@ -8,7 +8,8 @@ from eval.results import Context, Result
 from nlp import Generator
 from nlp.generation.corpus import Corpus
 from nlp.generation.ngram import ngram_bits
-from nlp.pretrained import wells_recipe
+from nlp.generation.poems import is_regular
+from nlp.pretrained import shakespeare_recipe, tang_recipe, wells_recipe
 from rnnkit.text import read_text
 
 BITS = "bits_per_character"
@@ -27,16 +28,56 @@ def _wells_text(context: Context) -> tuple[Corpus, str]:
     return wells_recipe.split([context.data.file(book) for book in wells_recipe.BOOKS])
 
 
-def wells(context: Context) -> list[Result]:
-    corpus, test = _wells_text(context)
-    generator = Generator.load("wells", context.device)
-    rows = {"wells": {BITS: generator.bits_per_character(test)}} | counting_baselines(corpus, test)
+def _appraise(
+    title: str, how: str, name: str, generator: Generator, corpus: Corpus, test: str, seed: int
+) -> Result:
+    texts = generator.samples("", 20, length=1000, seed=seed)
+    rows = {
+        name: {BITS: generator.bits_per_character(test)},
+        f"{name}, 256 characters of context": {BITS: generator.bits_per_character(test, 256)},
+    }
+    ngram, counted = next(iter(counting_baselines(corpus, test).items()))
+    rows[ngram] = counted
+    for row in rows.values():
+        row["nats_per_character"] = row[BITS] * math.log(2)
+        row["percent_below_ngram"] = 100 * (1 - row[BITS] / counted[BITS])
+    rows[name]["percent_copied"] = 100 * generator.copied("\n".join(texts), corpus).share
+    if corpus.items:
+        poems = generator.samples("", 500, length=100, stop="\n", seed=seed)
+        rows[name]["percent_regular"] = 100 * sum(map(is_regular, poems)) / len(poems)
     method = (
-        f"The last 5% of each book's paragraphs, {len(test):,} characters. The n-gram model counts "
-        "the same training text, and its order is chosen on the same validation text."
+        f"{how}, {len(test):,} characters. State is carried through, or wiped every 256 "
+        "characters as nanoGPT measures. The n-gram model counts the same training text, and its "
+        "order is chosen on the same validation text. Copying is measured on 20,000 characters "
+        f"drawn at the default settings{', and form on 500 free poems' if corpus.items else ''}."
     )
-    sample = generator.generate("The Time Traveller", 300, seed=context.seed)
-    return [Result("H. G. Wells", method, rows, {"wells": sample})]
+    return Result(title, method, rows, {name: texts[0][:300].rpartition("\n")[0] or texts[0][:300]})
+
+
+def wells(context: Context) -> list[Result]:
+    how, model = "The last 5% of each book's paragraphs", Generator.load("wells", context.device)
+    return [_appraise("H. G. Wells", how, "wells", model, *_wells_text(context), context.seed)]
+
+
+def tang(context: Context) -> list[Result]:
+    text = tang_recipe.split(context.data.file(tang_recipe.FILE))
+    how, model = "A random 5% of the poems", Generator.load("tang", context.device)
+    return [_appraise("Tang poems", how, "tang", model, *text, context.seed)]
+
+
+def shakespeare(context: Context) -> list[Result]:
+    text = shakespeare_recipe.split(context.data.file(shakespeare_recipe.FILE))
+    model = Generator.load("shakespeare", context.device)
+    return [
+        _appraise("Tiny Shakespeare", "The last 10%", "shakespeare", model, *text, context.seed)
+    ]
+
+
+def shakespeare_two_minutes(context: Context) -> list[Result]:
+    text = shakespeare_recipe.split(context.data.file(shakespeare_recipe.FILE))
+    model = Generator.fit(text[0], **context.run(120).keywords())
+    title, how = "Tiny Shakespeare in two minutes", "Generator.fit with its defaults. The last 10%"
+    return [_appraise(title, how, "Two minutes", model, *text, context.seed)]
 
 
 def wells_textbook(context: Context) -> list[Result]:

@@ -2,35 +2,115 @@
 
 from __future__ import annotations
 
+import logging
+import os
+import random
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from rnnkit.errors import InputError
 from rnnkit.settings import PathLike
 from rnnkit.text import read_text
 
-MIN_CHARACTERS = 200
-_MOST_HELD_BACK = 100_000
+log = logging.getLogger("rnnkit")
+
+MIN_CHARACTERS, MAX_CHARACTERS = 100, 200_000_000
+_MOST_HELD_BACK = 30_000
 _STRETCHES = 10
+_SUFFIXES = (".txt", ".md", ".text", ".txt.gz")
 
 
 @dataclass(frozen=True)
 class Corpus:
     train: str
     validation: str
+    items: bool = False  # each line stands alone, as a name or a poem does
 
     @classmethod
-    def of(cls, text: str) -> Corpus:
-        """Hold back a twentieth, in stretches spread through the text."""
+    def of(cls, text: str, items: bool = False, seed: int = 0) -> Corpus:
+        """Hold back a twentieth: random items, or stretches spread through running text."""
         if len(text.strip()) < MIN_CHARACTERS:
             raise InputError(
                 f"The text has {len(text.strip())} characters. A generator needs at least "
                 f"{MIN_CHARACTERS}, and 20,000 or more to write anything new."
             )
+        if items:
+            return cls._of_items(text, seed)
         size = -(-len(text) // min(_STRETCHES, 1 + len(text) // 20_000))
         parts = [text[start : start + size] for start in range(0, len(text), size)]
         held = min(max(size // 20, 20), _MOST_HELD_BACK // len(parts))
         return cls("".join(p[:-held] for p in parts), "".join(p[-held:] for p in parts))
 
+    @classmethod
+    def _of_items(cls, text: str, seed: int) -> Corpus:
+        lines = [f"{line}\n" for line in _lines(text)]
+        distinct = list(dict.fromkeys(lines))
+        if len(distinct) < 2:
+            raise InputError("The text has only one item. Give more lines, or use --no-items.")
+        count = min(len(distinct) // 20, _MOST_HELD_BACK * len(lines) // len(text)) or 1
+        held = dict.fromkeys(random.Random(seed).sample(distinct, count))
+        return cls("".join(line for line in lines if line not in held), "".join(held), items=True)
 
-def read_corpus(source: PathLike | Corpus, encoding: str | None = None) -> Corpus:
-    return source if isinstance(source, Corpus) else Corpus.of(read_text(source, encoding))
+
+Texts = PathLike | Iterable[str] | Corpus
+"""A file, a folder of them, or a list of texts."""
+
+
+def read_corpus(
+    source: Texts, encoding: str | None = None, items: bool | None = None, seed: int = 0
+) -> Corpus:
+    if isinstance(source, Corpus):
+        return source
+    text = read_texts(source, encoding)
+    if items is None and (items := is_list(text)):
+        log.info("Read as one item a line, in any order. For running text, use --no-items.")
+    return Corpus.of(text, bool(items), seed)
+
+
+def read_texts(source: Texts, encoding: str | None = None) -> str:
+    """All of `source` as one text, in which each file or list entry starts a line."""
+    if isinstance(source, Corpus):
+        return source.train + source.validation
+    if isinstance(source, str | os.PathLike):
+        source = (read_text(path, encoding, MAX_CHARACTERS) for path in _files(source))
+    texts, size = [], 0
+    for text in source if isinstance(source, Iterable) else [source]:
+        if not isinstance(text, str):
+            raise InputError(f"Expected a file, a folder or a list of texts, not {text!r:.40}.")
+        if (size := size + len(text)) > MAX_CHARACTERS:
+            raise InputError(f"The texts are past the limit of {MAX_CHARACTERS:,} characters.")
+        texts.append(text)
+    return "".join([*(f"{text.removesuffix(chr(10))}\n" for text in texts[:-1]), *texts[-1:]])
+
+
+def _files(source: PathLike) -> list[Path]:
+    if not os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        return [Path(source)]
+    found = [
+        path
+        for path in sorted(Path(source).rglob("*"))
+        if path.is_file() and not any(part[0] == "." for part in path.relative_to(source).parts)
+    ]
+    texts = [path for path in found if path.name.lower().endswith(_SUFFIXES)]
+    if not texts:
+        raise InputError(f"{source} holds no .txt or .md file.")
+    log.info(
+        "%s: reading %d text(s), and no other of its %d files.", source, len(texts), len(found)
+    )
+    return texts
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in map(str.strip, text.split("\n")) if line]
+
+
+def is_list(text: str) -> bool:
+    """Whether lines are items: none is long, and they are a few words or end a sentence each."""
+    head = text[:100_000].strip()
+    lines = _lines(head)
+    if len(lines) < 10 or head.count("\n") > 1.1 * len(lines) or max(map(len, lines)) > 100:
+        return False
+    names = sum(len(line) <= 30 and line.count(" ") < 4 and line[-1] not in ",，" for line in lines)
+    sentences = sum(line[-1] in ".!?。！？" for line in lines)
+    return max(names, sentences) > 0.9 * len(lines)

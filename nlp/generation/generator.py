@@ -3,17 +3,32 @@
 from __future__ import annotations
 
 import math
-import unicodedata
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
 from nlp import SHELF
-from nlp.generation.corpus import Corpus, read_corpus
-from nlp.generation.engine import Engine, draw
-from nlp.generation.settings import DEFAULT_GENERATOR, Plan, Sampling, Shape
-from nlp.plain import TYPOGRAPHY
+from nlp.generation.alphabet import spell
+from nlp.generation.copying import Copies, find_copies
+from nlp.generation.corpus import Corpus, Texts, is_list, read_corpus, read_texts
+from nlp.generation.echo import MAX_ALPHABET
+from nlp.generation.engine import Engine
+from nlp.generation.ngram import ngram_bits
+from nlp.generation.poems import Form
+from nlp.generation.report import Report
+from nlp.generation.sampling import Sampler, until
+from nlp.generation.settings import (
+    DEFAULT_GENERATOR,
+    MAX_LENGTH,
+    MAX_SAMPLES,
+    Constraint,
+    Plan,
+    Sampling,
+    Shape,
+    check_count,
+)
 from nlp.vocabulary import Vocabulary
 from rnnkit import folder
 from rnnkit.device import accelerator, check_device
@@ -21,6 +36,7 @@ from rnnkit.errors import InputError
 from rnnkit.settings import Cell, OnProgress, Outcome, PathLike, Run
 
 _TASK = "generator"
+_DRAFTS = 12  # of a poem
 
 
 class Generator:
@@ -31,16 +47,21 @@ class Generator:
         shape: Shape,
         vocabulary: Vocabulary,
         weights: folder.Weights,
-        card: str,
+        card: str = "",
         device: str = "auto",
     ) -> None:
         check_device(device)
-        if not len(weights["embedding.weight"]) == len(weights["output.bias"]) == len(vocabulary):
+        if len(weights["embedding.weight"]) != len(vocabulary):
             raise ValueError("the vocabulary and the weights differ in size")
+        characters = all(len(entry) == 1 for entry in vocabulary.entries)
+        if not characters or "\n" not in vocabulary or len(vocabulary.entries) > MAX_ALPHABET:
+            raise ValueError("the vocabulary is not one of characters")
         self.shape, self.vocabulary, self.weights = shape, vocabulary, weights
         self.card, self.device = card, device
         self.outcome: Outcome | None = None
+        self.report: Report | None = None
         self._engine = Engine(weights, shape)
+        self._sampler = Sampler(self._engine, vocabulary)
 
     @classmethod
     def load(cls, model: PathLike = DEFAULT_GENERATOR, device: str = "auto") -> Generator:
@@ -56,11 +77,13 @@ class Generator:
     @classmethod
     def fit(
         cls,
-        text: PathLike | Corpus,
+        text: Texts,
         *,
+        base: PathLike | Generator | None = None,
+        items: bool | None = None,
         seconds: float | None = None,
         steps: int | None = None,
-        cell: Cell = "lstm",
+        cell: Cell | None = None,
         seed: int = 0,
         device: str = "auto",
         encoding: str | None = None,
@@ -68,23 +91,49 @@ class Generator:
         checkpoint: PathLike | None = None,
         progress: OnProgress | None = None,
     ) -> Generator:
-        """Learn a text file. A run resumes from `checkpoint` if that file exists."""
-        run = Run(seconds, steps, seed, device, checkpoint, progress)
-        corpus = read_corpus(text, encoding)
-        from nlp.generation.training import learn, plan_for
+        """Learn a file, a folder or a list of texts, from nothing or from `base`.
 
-        plan = plan or plan_for(len(corpus.train), cell)
-        vocabulary = Vocabulary.of_characters(["\n", corpus.train])
-        weights, outcome = learn(corpus, vocabulary, plan, run)
-        card = (
-            f"# A character {plan.shape.cell.upper()}\n\nTrained with rnnkit on "
-            f"{len(corpus.train):,} characters for {outcome.steps:,} steps, seed {seed}. It spends "
-            f"{-outcome.score:.3f} bits a character on validation text.\n\nIt writes only the "
-            "characters that it was shown, and may repeat passages of its training text.\n"
-        )
-        generator = cls(plan.shape, vocabulary, folder.as_stored(weights), card, device)
-        generator.outcome = outcome
+        `items` says whether each line stands alone. A run resumes from `checkpoint` if it exists.
+        """
+        run = Run(seconds, steps, seed, device, checkpoint, progress)
+        corpus = read_corpus(text, encoding, items, seed)
+        old = base if base is None or isinstance(base, Generator) else cls.load(base, "cpu")
+        if old and cell not in (None, old.shape.cell):
+            raise InputError(f"The base model's cell is {old.shape.cell}, and cannot be changed.")
+        from nlp.generation.sizing import plan_for
+        from nlp.generation.training import Start, learn
+
+        vocabulary, start = Vocabulary.of_characters(["\n", corpus.train]), None
+        if old:
+            vocabulary = old.vocabulary.extended(vocabulary.entries)
+            recital = old.samples("", 32, length=1000, temperature=1, seed=0, loop_control=False)
+            start = Start(old.weights, "\n".join(recital))
+        vocabulary = Vocabulary(vocabulary.entries[:MAX_ALPHABET])
+        inherited = old.shape if old else None
+        plan = plan or plan_for(corpus, len(vocabulary), cell or "lstm", run, inherited)
+        shape = inherited or plan.shape
+
+        def write(weights: folder.Weights) -> str:
+            return cls(shape, vocabulary, weights).generate(length=100, seed=seed)
+
+        weights, outcome = learn(corpus, vocabulary, replace(plan, shape=shape), run, start, write)
+        generator = cls(shape, vocabulary, folder.as_stored(weights), device=device)
+        generator._appraise(corpus, outcome, seed)
         return generator
+
+    def _appraise(self, corpus: Corpus, outcome: Outcome, seed: int) -> None:
+        held = corpus.validation
+        copies = self.copied("\n".join(self.samples("", 8, length=300, seed=seed)), corpus)
+        bits, baseline = self.bits_per_character(held), ngram_bits(corpus, held)
+        self.outcome = outcome
+        self.report = Report(len(corpus.train), len(held), bits, *baseline, copies)
+        self.card = (
+            f"# A character {self.shape.cell.upper()}\n\nTrained with rnnkit on "
+            f"{len(corpus.train):,} characters for {outcome.steps:,} steps, seed {seed}. It spends "
+            f"{bits:.3f} bits a character on validation text; an n-gram model spends "
+            f"{baseline[1]:.3f}.\n\nIt writes only the characters that it was shown. Of a sample "
+            f"at the default settings, {copies.share:.0%} was copied from its training text.\n"
+        )
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         config = {"shape": asdict(self.shape)}
@@ -97,49 +146,84 @@ class Generator:
         length: int = Sampling.length,
         temperature: float = Sampling.temperature,
         seed: int | None = None,
+        *,
+        top_k: int = Sampling.top_k,
+        top_p: float = Sampling.top_p,
+        stop: str | Sequence[str] = (),
+        loop_control: bool = Sampling.loop_control,
+        allowed: Constraint | None = None,
     ) -> str:
-        """The prompt, unchanged, and then `length` new characters."""
-        new = self.stream(prompt, length, temperature, seed)
-        return prompt + "".join(new)
+        """The prompt, unchanged, and then `length` new characters, or those before a `stop`."""
+        sampling = Sampling(length, temperature, seed, top_k, top_p, stop, loop_control, allowed)
+        new = self._sampler.texts(prompt, sampling, 1)[0]
+        return prompt + new
 
-    def stream(
+    def stream(self, prompt: str = "", *settings: Any, **named: Any) -> Iterator[str]:
+        """The new characters of `generate`, each as it is drawn. It takes the same settings."""
+        sampling = Sampling(*settings, **named)
+        steps = self._sampler.steps(self._sampler.opening(prompt), sampling, 1)
+        return until((new[0] for new in steps), sampling.stops)
+
+    def samples(self, prompt: str = "", count: int = 4, **settings: Any) -> list[str]:
+        """`count` results of `generate` from one batch, with the prompt read once."""
+        sampling = Sampling(**settings)
+        check_count("The number of samples", count, 1, MAX_SAMPLES)
+        if count * sampling.length > MAX_LENGTH:
+            raise InputError(f"One call writes {MAX_LENGTH:,} characters at most, in all samples.")
+        return [prompt + new for new in self._sampler.texts(prompt, sampling, count)]
+
+    def poem(
         self,
-        prompt: str = "",
-        length: int = Sampling.length,
+        first_line: str = "",
+        *,
+        acrostic: str = "",
+        width: int | None = None,
+        lines: int | None = None,
         temperature: float = Sampling.temperature,
         seed: int | None = None,
-    ) -> Iterator[str]:
-        """The new characters of `generate`, each as it is drawn."""
-        ids = self._spell(prompt)
-        return self._continue(ids[ids > 0], Sampling(length, temperature, seed))
+    ) -> str:
+        """A poem of 4 or 8 `lines` of `width` 5 or 7, whose lines start with those of `acrostic`.
 
-    def _continue(self, ids: np.ndarray, sampling: Sampling) -> Iterator[str]:
-        state, temperature = self._engine.zero_state(), float(sampling.temperature)
-        for chance in np.random.default_rng(sampling.seed).random(sampling.length):
-            token = draw(self._engine.read(ids, state), temperature, chance)
-            yield self.vocabulary.entry(token)
-            ids = np.array([token], np.int32)
+        Of several drafts, the one that the form had to force least is returned.
+        """
+        form = Form.of(first_line, acrostic, width, lines)
+        allowed, fit = form.constraint(self.vocabulary.entries), np.zeros(_DRAFTS)
+        sampling = Sampling(form.length, temperature, seed, allowed=allowed)
+        return self._sampler.texts("", sampling, _DRAFTS, fit)[fit.argmax()].rstrip()
 
-    def bits_per_character(self, text: str) -> float:
+    def likeliest(self, prompt: str = "", k: int = 10) -> dict[str, float]:
+        """The `k` likeliest characters after `prompt`, with their probabilities."""
+        check_count("k", k, 1, MAX_LENGTH)
+        logits = self._engine.read(self._sampler.opening(prompt), self._engine.zero_state())
+        odds = np.exp(logits[1:] - logits[1:].max(), dtype=np.float64)
+        odds /= odds.sum()
+        return {self.vocabulary.entries[i]: float(odds[i]) for i in np.argsort(-odds)[:k]}
+
+    def surprise(self, text: str, context: int | None = None) -> np.ndarray:
+        """The bits spent on each character. With `context`, memory is wiped that often."""
+        if context is not None:
+            check_count("The context", context, 1, MAX_LENGTH)
+        return self._engine.surprise(self._from_line_start(text), context) / math.log(2)
+
+    def bits_per_character(self, text: str, context: int | None = None) -> float:
         """How surprising `text` is to the model; lower is a better fit."""
-        ids = self._spell(text)
-        if not text:
+        if text == "":
             raise InputError("The text is empty.")
-        if gpu := accelerator(self.device, large_job=False):
+        if context is None and (gpu := accelerator(self.device, large_job=False)):
             from nlp.generation.network import CharacterNetwork, nats_per_character
             from rnnkit.recurrent import with_weights
 
             network = with_weights(CharacterNetwork(len(self.vocabulary), self.shape), self.weights)
+            ids = self._from_line_start(text)
             return nats_per_character(network.to(gpu).eval(), ids) / math.log(2)
-        return float(self._engine.surprise(ids).mean(dtype=np.float64)) / math.log(2)
+        return float(self.surprise(text, context).mean(dtype=np.float64))
 
-    def _spell(self, text: str) -> np.ndarray:
-        """Ids from the start of a line. An unknown character is read as its nearest known form."""
-        if not isinstance(text, str):
-            raise InputError(f"Expected a text, not {text!r:.40}.")
-        stand_ins = {}
-        for character in set(text) - self.vocabulary.ids.keys():
-            bare = unicodedata.normalize("NFKD", character)[0]
-            forms = (TYPOGRAPHY.get(character, bare), character.swapcase())
-            stand_ins[ord(character)] = next((f for f in forms if f in self.vocabulary), character)
-        return self.vocabulary.spell("\n" + text.translate(stand_ins))
+    @staticmethod
+    def copied(sample: str, corpus: Texts, encoding: str | None = None) -> Copies:
+        """How much of `sample` is lifted from `corpus`, which is given as it is to `fit`."""
+        text = read_texts(corpus, encoding)
+        items = corpus.items if isinstance(corpus, Corpus) else is_list(text)
+        return find_copies(sample, text, items)
+
+    def _from_line_start(self, text: str) -> np.ndarray:
+        return np.append(self.vocabulary.spell("\n"), spell(text, self.vocabulary))

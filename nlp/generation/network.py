@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nlp.generation import echo
 from nlp.generation.settings import Shape
 from rnnkit.recurrent import Recurrent, locked_dropout
 
@@ -16,29 +17,64 @@ class CharacterNetwork(nn.Module):
         self, characters: int, shape: Shape, dropout: float = 0.0, weight_drop: float = 0.0
     ) -> None:
         super().__init__()
-        self.dropout = dropout
+        self.shape, self.dropout = shape, dropout
         self.embedding = nn.Embedding(characters, shape.embedding)
         self.recurrent = Recurrent(
             shape.cell, shape.embedding, shape.hidden, shape.layers, dropout, weight_drop
         )
-        self.output = nn.Linear(shape.hidden, characters)
+        if shape.head:
+            self.head = nn.Linear(shape.hidden, shape.head)
+        if shape.tied:
+            self.project = nn.Linear(shape.head or shape.hidden, shape.embedding)
+            self.prior = nn.Parameter(torch.zeros(characters))
+            nn.init.normal_(self.embedding.weight, std=0.3)
+        else:
+            self.output = nn.Linear(shape.head or shape.hidden, characters)
+        if shape.echo:
+            self.bets = nn.Linear(shape.head or shape.hidden, echo.LENGTHS)
 
-    def forward(self, ids: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Logits of (batch, time, characters) for what follows each id, and the last state."""
-        x, state = self.recurrent(self.embedding(ids), state)
-        return self.output(locked_dropout(x, self.dropout, self.training)), state
+    def forward(
+        self, text: Tensor, state: Tensor | None = None, among: tuple[Tensor, Tensor] | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Logits of (batch, time, characters) for what follows `text`, and the last state.
+
+        `text` is (batch, time, 3), as `with_echoes` makes it. A tied network can score just the
+        characters `among[0]`, with `among[1]` added; the echoed ids then count within those.
+        """
+        x, state = self.recurrent(self.embedding(text[..., 0]), state)
+        x = locked_dropout(x, self.dropout, self.training)
+        if self.shape.head:
+            x = locked_dropout(self.head(x).relu(), self.dropout, self.training)
+        if self.shape.tied:
+            table, prior = self.embedding.weight, self.prior[:]
+            if among:
+                table, prior = table.index_select(0, among[0]), prior[among[0]] + among[1]
+            logits = functional.linear(self.project(x), table, prior)
+        else:
+            logits = self.output(x)
+        if self.shape.echo:
+            echoed, bet = text[..., 1:2], self.bets(x).gather(2, text[..., 2:])
+            raised = torch.logaddexp(logits.gather(2, echoed), bet)
+            logits = logits.scatter(2, echoed, raised.to(logits.dtype))
+        return logits, state
+
+
+def with_echoes(ids: np.ndarray, memory: np.ndarray | None = None) -> Tensor:
+    """(rows, time, 3) of 16 bits: each id, the id echoed after it, and the length of the match."""
+    parts = [ids[..., None].astype(np.int16), echo.echoes_of(ids, memory)]
+    return torch.from_numpy(np.concatenate(parts, axis=2))
 
 
 @torch.no_grad()
 def nats_per_character(network: nn.Module, ids: np.ndarray, streams: int = 1) -> float:
     """The mean loss on `ids[1:]`, read as `streams` stretches side by side with state carried."""
-    rows = torch.tensor(ids, dtype=torch.long, device=next(network.parameters()).device)
+    rows = with_echoes(ids[None])[0].to(next(network.parameters()).device).long()
     length = (len(ids) - 1) // streams
-    inputs, targets = (rows[i : i + streams * length].view(streams, length) for i in (0, 1))
-    total, state = torch.zeros((), device=rows.device), None
-    for x, y in zip(inputs.split(512, 1), targets.split(512, 1), strict=True):
+    inputs, targets = (rows[i : i + streams * length].view(streams, length, 3) for i in (0, 1))
+    total, state, chunk = torch.zeros((), device=rows.device), None, max(32, 1024 // streams)
+    for x, y in zip(inputs.split(chunk, 1), targets[..., 0].split(chunk, 1), strict=True):
         logits, state = network(x, state)
         total += functional.cross_entropy(
             logits.flatten(0, 1).float(), y.flatten(), reduction="sum"
         )
-    return total.item() / targets.numel()
+    return total.item() / (streams * length)

@@ -7,14 +7,21 @@ import numpy as np
 from nlp.generation.corpus import Corpus
 from nlp.vocabulary import Vocabulary
 
-MAX_ORDER = 9
+MAX_ORDER, MOST_COUNTED = 12, 2_000_000
 
 
 def ngram_bits(corpus: Corpus, test: str) -> tuple[int, float]:
-    """The order that does best on the validation text, and its bits per character on `test`."""
-    vocabulary = Vocabulary.of_characters(["\n", corpus.train])
-    ids = vocabulary.spell(f"\n{corpus.train}{corpus.validation}{test}").astype(np.int64)
-    known, cut = 1 + len(corpus.train), len(corpus.validation)
+    """The order that does best on the validation text, and its bits per character on `test`.
+
+    Of a long training text, `MOST_COUNTED` characters are counted, in evenly spaced stretches.
+    """
+    train = corpus.train
+    if len(train) > MOST_COUNTED:
+        starts = np.linspace(0, len(train), 100, endpoint=False, dtype=int)
+        train = "".join(train[start : start + MOST_COUNTED // 100] for start in starts)
+    vocabulary = Vocabulary.of_characters(["\n", train])
+    ids = vocabulary.spell(f"\n{train}{corpus.validation}{test}").astype(np.int64)
+    known, cut = 1 + len(train), len(corpus.validation)
 
     def longer(grams: np.ndarray) -> np.ndarray:
         """Given an id for the n-gram that ends at each position, the same for n + 1."""
@@ -27,6 +34,8 @@ def ngram_bits(corpus: Corpus, test: str) -> tuple[int, float]:
         following = longer(grams)
         top = _interpolate(contexts, grams, np.arange(known), known, lower)
         bits.append(-np.log2(top))
+        if len(bits) > 1 and bits[-1][:cut].mean() > bits[-2][:cut].mean() - 1e-4:
+            break
         # Below the top order, an n-gram counts once for each character that it has followed.
         distinct = np.unique(following[:known], return_index=True)[1]
         lower = _interpolate(contexts, grams, distinct, known, lower)

@@ -9,11 +9,14 @@ import math
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import nn
 
 from nlp.generation.corpus import Corpus
-from nlp.generation.network import CharacterNetwork, nats_per_character
+from nlp.generation.echo import new_memory
+from nlp.generation.network import CharacterNetwork, nats_per_character, with_echoes
+from nlp.generation.readers import Readers
 from nlp.generation.settings import Shape
 from nlp.generation.training import next_character_task
 from nlp.vocabulary import Vocabulary
@@ -44,8 +47,9 @@ class TextbookGenerator:
         with seeded(run) as device:
             network = CharacterNetwork(size, Shape(embedding=size, hidden=256))
             network.embedding = nn.Embedding.from_pretrained(torch.eye(size))
-            ids = vocabulary.spell(corpus.train), vocabulary.spell(corpus.validation)
-            train(next_character_task(network.to(device), *ids, _BATCH, _CHUNK, schedule), run)
+            readers = Readers(vocabulary.spell(corpus.train), _BATCH, _CHUNK, device)
+            validation = vocabulary.spell(corpus.validation)
+            train(next_character_task(network.to(device), readers, validation, schedule), run)
         return cls(network.cpu(), vocabulary)
 
     def bits_per_character(self, text: str) -> float:
@@ -54,12 +58,12 @@ class TextbookGenerator:
     @torch.no_grad()
     def generate(self, prompt: str, length: int, temperature: float = 0.0) -> str:
         """The textbook loop: one call of the torch network for each character."""
-        ids, state = torch.tensor(self.vocabulary.spell(prompt))[None], None
+        ids, state, memory = self.vocabulary.spell(prompt)[None], None, new_memory(1)
         for _ in range(length):
-            logits, state = self.network(ids, state)
+            logits, state = self.network(with_echoes(ids, memory).long(), state)
             known = logits[0, -1, 1:]
             odds = torch.softmax(known / temperature, 0) if temperature else None
             token = 1 + int(known.argmax() if odds is None else torch.multinomial(odds, 1))
             prompt += self.vocabulary.entry(token)
-            ids = torch.tensor([[token]])
+            ids = np.array([[token]])
         return prompt

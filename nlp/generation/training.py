@@ -3,71 +3,138 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from nlp.generation.corpus import Corpus
 from nlp.generation.network import CharacterNetwork, nats_per_character
-from nlp.generation.settings import Plan, Shape
-from nlp.vocabulary import Vocabulary
+from nlp.generation.readers import Readers
+from nlp.generation.settings import Plan
+from nlp.vocabulary import UNKNOWN, Vocabulary
 from rnnkit.checkpoint import fingerprint
 from rnnkit.folder import Weights
-from rnnkit.recurrent import weights_of
-from rnnkit.settings import Cell, Outcome, Run
+from rnnkit.recurrent import weights_of, with_weights
+from rnnkit.settings import Outcome, Run
 from rnnkit.training import Schedule, Task, seeded, train
 
+_BY_CHARACTER = ("embedding.weight", "output.weight", "output.bias", "prior")
+_STRAYS = 64  # random characters scored with a batch's own, so that the rarest are corrected too
 
-def plan_for(characters: int, cell: Cell) -> Plan:
-    """A small corpus is read many times, so it gets a smaller network and more dropout."""
-    rate = 1e-2 if cell == "lstm" else 3e-3
-    if characters < 100_000:
-        shape = Shape(cell, hidden=192)
-        return Plan(shape, 16, rate=rate, dropout=0.3, weight_drop=0.4, epochs=80)
-    return Plan(Shape(cell), rate=rate, dropout=0.05, weight_drop=0.1, epochs=40)
+
+@dataclass(frozen=True)
+class Start:
+    """A trained model to go on from, and text that it wrote, which keeps it from forgetting."""
+
+    weights: Weights
+    recital: str
 
 
 def next_character_task(
-    network: nn.Module,
-    ids: np.ndarray,
+    network: CharacterNetwork,
+    readers: Readers,
     validation: np.ndarray,
-    batch: int,
-    chunk: int,
     schedule: Schedule,
+    rehearsal: Readers | None = None,
 ) -> Task:
-    """`batch` readers go round the text, evenly spaced, each carrying its state along.
-
-    The score is minus the validation bits per character.
-    """
-    device = next(network.parameters()).device
-    text = torch.tensor(ids, device=device)
-    readers = torch.arange(batch, device=device)[:, None] * len(ids) // batch
-    window = readers + torch.arange(chunk + 1, device=device)  # (batch, chunk + 1)
+    """The score is minus the validation bits per character."""
+    sources = [readers, rehearsal] if rehearsal else [readers]
+    chances = _log_chances(network, sources)
     carry: dict[str, Tensor] = {}
 
     def loss(step: int) -> Tensor:
-        piece = text[(window + step * chunk) % len(ids)].long()
-        logits, state = network(piece[:, :-1], carry.get("state"))
-        carry["state"] = state.detach()
-        return functional.cross_entropy(logits.flatten(0, 1), piece[:, 1:].flatten())
+        piece = torch.cat([source.batch(step) for source in sources])
+        if (state := carry.get("state")) is not None:
+            # One reader a step starts afresh, as the model must at the start of a prompt.
+            state[:, :, step % readers.count] = 0
+        text, targets, among = piece[:, :-1], piece[:, 1:, 0].flatten(), None
+        if chances is not None:
+            strays = torch.randint(len(chances), (_STRAYS,))
+            present = functional.pad(torch.cat([targets, strays]), (1, 0), value=UNKNOWN).unique()
+            place = torch.zeros(len(chances), dtype=torch.long)  # an absent echo is the unknown
+            place[present] = torch.arange(len(present))
+            text[..., 1], targets = place[text[..., 1]], place[targets]
+            among = present, -chances[present]
+        logits, state = network(text, state, among)
+        carry["state"] = state.detach().clone()
+        return functional.cross_entropy(logits.flatten(0, 1), targets)
 
     def validate() -> float:
         streams = min(32, 1 + len(validation) // 2000)
         return -nats_per_character(network, validation, streams) / math.log(2)
 
-    return Task(network, loss, validate, schedule, fingerprint(ids, validation, network), carry)
+    data = fingerprint(*(source.ids for source in sources), validation, network, readers.count)
+    return Task(network, loss, validate, schedule, data, carry)
 
 
-def learn(corpus: Corpus, vocabulary: Vocabulary, plan: Plan, run: Run) -> tuple[Weights, Outcome]:
-    ids, validation = vocabulary.spell(corpus.train), vocabulary.spell(corpus.validation)
-    enough = max(100, plan.epochs * len(ids) / (plan.batch * plan.chunk))
-    schedule = Schedule(plan.rate, plan.weight_decay, enough_steps=enough)
+def _frequencies(ids: np.ndarray, characters: int) -> Tensor:
+    counts = torch.from_numpy(ids).bincount(minlength=characters) + 0.5
+    return counts / counts.sum()
+
+
+def _log_chances(network: CharacterNetwork, sources: list[Readers]) -> Tensor | None:
+    """Each character's log chance of being in a batch, where only those in it are to be scored.
+
+    A batch of Chinese holds about a sixth of the characters, and scoring the rest would be most of
+    a CPU's work. Taking this off the logits keeps their odds true.
+    """
+    if not network.shape.tied or sources[0].device.type != "cpu":
+        return None
+    expected = [s.count * s.chunk * _frequencies(s.ids, len(network.prior)) for s in sources]
+    chances = (-torch.stack(expected).sum(0) - _STRAYS / len(network.prior)).expm1().neg().log()
+    chances[UNKNOWN] = 0  # it is always scored
+    return chances
+
+
+def _grown(weights: Weights, frequencies: Tensor) -> Weights:
+    """New characters start as an average one, and as likely as they are common in the new text."""
+    grown = dict(weights)
+    for name in filter(weights.__contains__, _BY_CHARACTER):
+        old = weights[name]
+        new = frequencies[len(old) :].log().numpy()
+        if old.ndim == 2:
+            new = old.mean(axis=0) + 0.3 * old.std() * torch.randn(len(new), old.shape[1]).numpy()
+        grown[name] = np.concatenate([old, new])
+    return grown
+
+
+def learn(
+    corpus: Corpus,
+    vocabulary: Vocabulary,
+    plan: Plan,
+    run: Run,
+    start: Start | None,
+    write: Callable[[Weights], str],
+) -> tuple[Weights, Outcome]:
+    """`write` makes a sample from the weights as they are."""
+    ids, validation = vocabulary.spell(corpus.train), vocabulary.spell("\n" + corpus.validation)
+    schedule = Schedule(
+        plan.rate,
+        plan.weight_decay,
+        enough_steps=max(60, plan.epochs * len(ids) / (plan.batch * plan.chunk)),
+        validations=8,
+        patience=8,  # the gain comes late, as the rate falls
+        keep_start=bool(start),
+        orthogonal=() if plan.shape.tied else ("recurrent", "head"),  # tied, AdamW does better
+        rates=tuple((name, 4.0) for name in _BY_CHARACTER if start),
+    )
     with seeded(run) as device:
         network = CharacterNetwork(len(vocabulary), plan.shape, plan.dropout, plan.weight_drop)
-        task = next_character_task(
-            network.to(device), ids, validation, plan.batch, plan.chunk, schedule
-        )
-        outcome = train(task, run)
+        separator = vocabulary.ids["\n"] if corpus.items else None
+        readers, rehearsal = Readers(ids, plan.batch, plan.chunk, device, separator), None
+        if start:
+            with_weights(network, _grown(start.weights, _frequencies(ids, len(vocabulary))))
+            recital = vocabulary.spell(start.recital)
+            rehearsal = Readers(recital, max(1, plan.batch // 6), plan.chunk, device)
+        else:
+            prior = network.prior if plan.shape.tied else network.output.bias
+            prior.data = _frequencies(ids, len(vocabulary)).log() + math.log(len(vocabulary))
+        task = next_character_task(network.to(device), readers, validation, schedule, rehearsal)
+        if run.progress:
+            write(weights_of(network))  # the first sample compiles the engine, outside the budget
+        outcome = train(replace(task, sample=lambda: write(weights_of(network))), run)
     return weights_of(network), outcome

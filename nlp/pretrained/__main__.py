@@ -17,7 +17,7 @@ app = cli.new_app("Rebuild a bundled model.")
 
 @app.command()
 def rebuild(
-    name: Literal["atec", "general", "wells"],
+    name: Literal["atec", "general", "shakespeare", "tang", "wells"],
     data_dir: Annotated[Path, Option(envvar="RNNKIT_DATA", help="See docs/data.md.")],
     out: cli.OutModel,
     overwrite: cli.Overwrite = False,

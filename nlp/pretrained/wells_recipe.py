@@ -20,8 +20,9 @@ BOOKS = [
     "text/wells/time_machine_pg35.txt",
     "text/wells/war_of_the_worlds_pg36.txt",
 ]
-PLAN = Plan(Shape(hidden=560), rate=8e-3, weight_decay=0.15, dropout=0.1, weight_drop=0.25)
-STEPS = 9000
+SHAPE = Shape(embedding=32, hidden=384, head=768, echo=True)
+PLAN = Plan(SHAPE, rate=0.012, dropout=0.12, weight_drop=0.25)
+STEPS = 8000
 
 _BODY = re.compile(
     r"\*\*\* ?START OF.*?\*\*\*(.*?)^(End of (the )?Project Gutenberg|\*\*\* ?END OF)", re.S | re.M

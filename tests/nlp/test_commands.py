@@ -61,6 +61,24 @@ def test_train_a_matcher_then_use_it(command, toy_pairs, tmp_path):
     assert "no run to resume" in command(*train, "--resume").stderr
 
 
+def test_generate_several_with_a_copy_check(command, wells, write):
+    texts = wells.samples("The ", 2, length=90, seed=1, top_p=0.9, stop="\n")
+    done = command(
+        *("nlp", "generate", "The ", "--samples", 2, "--length", 90, "--seed", 1, "--top-p", 0.9),
+        *("--stop", r"\n", "--corpus", write(texts[0], "book.txt"), "--json"),
+    )
+    first, second = map(json.loads, done.stdout.splitlines())
+    assert [first["text"], second["text"]] == texts
+    assert first["copied"]["longest"] == texts[0][4:]
+    assert second["copied"]["share"] == 0
+
+
+def test_poem_and_surprise(command):
+    done = command("nlp", "poem", "--acrostic", "新年快乐", "--width", 5, "--seed", 0)
+    assert [line[::6] for line in done.stdout.splitlines()] == ["新年", "快乐"]
+    assert '"l"' in command("nlp", "surprise", "The Time Trave").stdout
+
+
 def test_train_a_generator_then_use_it(command, write, tmp_path):
     done = command(
         "nlp",
@@ -73,6 +91,8 @@ def test_train_a_generator_then_use_it(command, write, tmp_path):
         30,
     )
     assert "bits a character" in done.stdout
+    assert "Kneser-Ney" in done.stdout
+    assert "[step " in done.stderr
     done = command(
         "nlp", "generate", "天地", "--model", tmp_path / "m", "--length", 2, "--temperature", 0
     )

@@ -1,20 +1,21 @@
 import math
 import random
-from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from eval.tasks.sample import SAMPLES
 from nlp import Generator
 from nlp.generation import textbook
 from nlp.generation.corpus import Corpus
-from nlp.generation.engine import Engine, draw
+from nlp.generation.echo import echoes_of
+from nlp.generation.engine import Engine
 from nlp.generation.network import CharacterNetwork, nats_per_character
 from nlp.generation.ngram import ngram_bits
 from nlp.generation.settings import Plan, Shape
 from nlp.pretrained.wells_recipe import paragraphs
-from rnnkit import InputError
 from rnnkit.recurrent import with_weights
 from rnnkit.settings import CELLS, Run
 
@@ -23,7 +24,13 @@ VERSE = "春眠不觉晓处处闻啼鸟"
 
 
 def tiny(cell="lstm", **options):
-    plan = Plan(Shape(cell, 8, 32, layers=2), batch=8, chunk=16, dropout=0.05, weight_drop=0.05)
+    plan = Plan(
+        Shape(cell, 8, 32, 2, head=24, tied=cell != "gru", echo=cell == "lstm"),
+        batch=8,
+        chunk=16,
+        dropout=0.05,
+        weight_drop=0.05,
+    )
     return Generator.fit(Corpus.of(VERSE * 40), plan=plan, steps=80, device="cpu", **options)
 
 
@@ -31,7 +38,7 @@ def tiny(cell="lstm", **options):
 def test_each_cell_learns_a_cycle_and_is_saved(cell, tmp_path):
     tiny(cell).save(tmp_path / "m")
     generator = Generator.load(tmp_path / "m")
-    assert generator.generate(VERSE, 10, temperature=0) == VERSE * 2
+    assert generator.generate(VERSE * 3, 10, 0, loop_control=False) == VERSE * 4
     assert generator.bits_per_character(VERSE * 9) < 1
     assert len(generator.generate("", 5)) == 5
 
@@ -57,54 +64,51 @@ def test_the_engine_agrees_with_the_float32_network(wells):
     assert wells.bits_per_character(PROSE * 3) == pytest.approx(expected / math.log(2), rel=0.005)
 
 
+def test_stepping_gives_the_logits_of_one_pass(wells):
+    engine, ids = Engine(wells.weights, wells.shape), wells.vocabulary.spell(PROSE * 3)
+    state, fed = engine.zero_state(), np.zeros(2, np.int32)
+    engine.read(ids[:-40], state)
+    step, logits = engine.stepper(fed, state)
+    for fed[:] in ids[-40:]:
+        step()
+    whole = engine.read(ids, engine.zero_state())
+    np.testing.assert_allclose(logits[:, : len(whole)], [whole, whole], atol=1e-4)
+
+
+@given(st.lists(st.integers(1, 3), min_size=1, max_size=60))
+def test_the_echo_is_what_followed_the_longest_nearest_match(ids):
+    for t, (token, length) in enumerate(echoes_of(np.array([ids]))[0]):
+        matches = [
+            (n, end)
+            for end in range(1, t + 1)
+            for n in range(1, min(end, 15) + 1)
+            if ids[end - n : end] == ids[t + 1 - n : t + 1]
+        ]
+        n, end = max(matches, default=(0, None))
+        assert (token, length) == (ids[end] if n else 0, n)
+
+
+def test_a_new_name_is_cheap_the_second_time(wells):
+    bits = wells.surprise("Then Mr. Zubrowka came in. I looked at Mr. Zubrowka")
+    assert bits[-8:].sum() < bits[9:17].sum() / 4
+
+
+def test_a_short_context_is_each_window_read_alone(wells):
+    bits = wells.surprise(PROSE, context=100)
+    np.testing.assert_allclose(bits[:100], wells.surprise(PROSE[:100]), atol=1e-4)
+    assert len(bits) == len(PROSE)
+    assert bits.mean() > wells.bits_per_character(PROSE)
+
+
+def test_the_likeliest_characters_agree_with_the_surprise(wells):
+    odds = wells.likeliest("The Time Trave", 3)
+    assert next(iter(odds)) == "l"
+    assert list(odds.values()) == sorted(odds.values(), reverse=True)
+    assert odds["l"] == pytest.approx(2 ** -wells.surprise("The Time Travel")[-1], rel=1e-3)
+
+
 def test_wells_knows_english(wells):
     assert wells.bits_per_character(PROSE) < 2.2 < 5 < wells.bits_per_character(PROSE[::-1])
-
-
-def test_a_seed_repeats_a_sample_and_streaming_gives_the_same(wells):
-    text = wells.generate("The ", 80, seed=1)
-    assert len(text) == 84
-    assert (
-        text
-        == "The " + "".join(wells.stream("The ", 80, seed=1))
-        != wells.generate("The ", 80, seed=2)
-    )
-
-
-def test_an_odd_prompt_comes_back_unchanged(wells):
-    text = wells.generate("“Hello” 😀 中", 30, seed=0)
-    assert text.startswith("“Hello” 😀 中")
-    assert wells.generate("“Hi,” he", 30, seed=0)[8:] == wells.generate('"Hi," he', 30, seed=0)[8:]
-
-
-def test_draws_follow_the_tempered_odds():
-    logits = np.log(np.array([9, 1, 3], np.float32))
-    counts = Counter(
-        draw(logits, 0.5, chance) for chance in np.linspace(0, 1, 1000, endpoint=False)
-    )
-    assert counts.keys() == {1, 2}
-    assert counts[1] == pytest.approx(100, abs=1)
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"length": -1},
-        {"length": 10**9},
-        {"temperature": -1},
-        {"temperature": math.nan},
-        {"seed": -1},
-        {"prompt": None},
-    ],
-)
-def test_bad_settings_fail_before_the_first_character(wells, options):
-    with pytest.raises(InputError):
-        wells.stream(**options)
-
-
-def test_a_tiny_corpus_is_told_the_minimum(write):
-    with pytest.raises(InputError, match="at least 200"):
-        Generator.fit(write("x" * 30))
 
 
 def test_the_ngram_finds_the_entropy_of_a_known_source():

@@ -1,0 +1,75 @@
+"""Turn logits into the next character: loop control, temperature, top-k and top-p."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from nlp.vocabulary import UNKNOWN
+from rnnkit.engine import kernel
+
+LOOK_BACK = 600  # characters in which loop control looks for repeats
+_FREE, _STUCK = 6, 40  # widths of a repeat: costs nothing; is broken even inside a word
+_COST = 0.3  # nats for each further unit of width, for each earlier occurrence
+
+
+@kernel
+def _discourage(logits: Any, recent: Any, repeats: Any, in_word: bool) -> None:
+    """Charge each character that would lengthen a repeat.
+
+    `recent` is the text, newest first, and `repeats[i]` is how far back from here it agrees with
+    the text before `recent[i]`. A short repeat is left until its word ends, to spare the spelling.
+    """
+    least = _STUCK if in_word else _FREE
+    for i in range(len(recent)):
+        if repeats[i] > least:
+            logits[recent[i]] -= _COST * (repeats[i] - _FREE)
+
+
+@kernel
+def pick(logits: Any, temperature: float, top_k: int, top_p: float, chance: float) -> int:
+    """The id that a uniform `chance` picks; the likeliest at temperature 0. Never the unknown."""
+    known = logits[UNKNOWN + 1 :]
+    best = int(np.argmax(known))
+    if temperature == 0:
+        return best + UNKNOWN + 1
+    odds = np.zeros(len(known))
+    top = known[best]
+    for i in range(len(known)):
+        gap = (known[i] - top) / temperature
+        if gap > -18:
+            odds[i] = np.exp(np.float32(gap))
+    if top_k or top_p < 1:
+        live = np.flatnonzero(odds)
+        order = live[np.argsort(-odds[live])]
+        reached = np.cumsum(odds[order[: top_k or len(order)]])
+        odds[order[np.searchsorted(reached, top_p * reached[-1]) + 1 :]] = 0
+    left = chance * odds.sum()
+    for i in range(len(odds)):
+        left -= odds[i]
+        if left < 0:
+            return i + UNKNOWN + 1
+    return best + UNKNOWN + 1
+
+
+@kernel
+def draw(
+    logits: Any, settings: Any, chances: Any, traits: Any,
+    step: int, history: Any, repeats: Any, ids: Any,
+) -> None:  # fmt: skip
+    """Draw character number `step` of each row into `ids`, and into `history`, newest first.
+
+    `traits` has each id's width, and whether it is a letter of a spaced word.
+    """
+    temperature, top_k, top_p, look_back = settings
+    end = history.shape[1] - step
+    for row in range(len(ids)):
+        scores, lengths = logits[row, : traits.shape[1]], repeats[row]
+        recent = history[row, end : end + int(look_back)]
+        _discourage(scores, recent, lengths, len(recent) > 0 and traits[1, recent[0]] > 0)
+        token = pick(scores, temperature, int(top_k), top_p, chances[step, row])
+        ids[row] = history[row, end - 1] = token
+        width = traits[0, token]
+        for i in range(len(recent)):
+            lengths[i] = (lengths[i] + width) * (recent[i] == token)

@@ -1,0 +1,84 @@
+"""The four regular forms of Tang verse, as a constraint on each character."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from nlp.generation.alphabet import is_hanzi
+from nlp.generation.settings import Constraint
+from rnnkit.errors import InputError
+
+WIDTHS, LINES = (5, 7), (4, 8)
+_MARKS = "，。"
+
+
+def is_regular(poem: str) -> bool:
+    return any(
+        re.fullmatch(rf"(\w{{{width}}}，\w{{{width}}}。){{{lines // 2}}}", poem)
+        for width in WIDTHS
+        for lines in LINES
+    )
+
+
+def in_couplets(poem: str) -> str:
+    return poem.replace("。", "。\n").rstrip()
+
+
+@dataclass(frozen=True)
+class Form:
+    """A poem's width, and the characters that each of its lines must start with."""
+
+    width: int
+    starts: tuple[str, ...]
+
+    @classmethod
+    def of(cls, first_line: str, acrostic: str, width: int | None, lines: int | None) -> Form:
+        """The smallest form that holds what is given. With nothing given, seven by four."""
+        if width not in (None, *WIDTHS) or lines not in (None, *LINES):
+            raise InputError("A poem has 4 or 8 lines of 5 or 7 characters.")
+        given, heads = _verses(first_line), "".join(_verses(acrostic))
+        # A line that is followed by punctuation is whole; the last may be only begun.
+        whole = given if re.search(r"[^\w\s]\s*$", first_line) else given[:-1]
+        longest = max(map(len, given), default=0)
+        width = width or (5 if longest == 5 else 7)
+        if longest > width or any(len(line) != width for line in whole):
+            counts = ", ".join(str(len(line)) for line in given[:8])
+            raise InputError(
+                f"The given lines have {counts} characters, which does not fit lines of {width}. "
+                "A line has 5 or 7, with punctuation between lines."
+            )
+        needed = max(len(given), len(heads))
+        lines = lines or (4 if needed <= 4 else 8)
+        if needed > lines:
+            raise InputError(f"That needs {needed} lines, and the poem has {lines}.")
+        for line, head in zip(given, heads, strict=False):
+            if line[0] != head:
+                raise InputError(f"The line {line} does not start with the acrostic's {head}.")
+        return cls(width, (*given, *heads[len(given) :], *[""] * (lines - needed)))
+
+    @property
+    def length(self) -> int:
+        """With the line break that ends the poem."""
+        return len(self.starts) * (self.width + 1) + 1
+
+    def constraint(self, known: Iterable[str]) -> Constraint:
+        known = list(known)
+        hanzi = "".join(filter(is_hanzi, known))
+        if not hanzi or not set(_MARKS) <= set(known):
+            raise InputError("This model has not learned Chinese verse. Use tang, or tune it.")
+        slots: list[str] = []
+        for i, start in enumerate(self.starts):
+            slots += [*start, *[hanzi] * (self.width - len(start)), _MARKS[i % 2]]
+        slots.append("\n")
+        return lambda text: slots[len(text)]
+
+
+def _verses(text: str) -> list[str]:
+    if not isinstance(text, str):
+        raise InputError(f"Expected a text, not {text!r:.40}.")
+    verses = re.findall(r"\w+", text)
+    if odd := next((c for c in "".join(verses) if not is_hanzi(c)), None):
+        raise InputError(f"A poem is written in Chinese characters, and {odd!r} is not one.")
+    return verses

@@ -1,0 +1,27 @@
+"""The `shakespeare` generator, from Tiny Shakespeare."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from nlp.generation.corpus import Corpus
+from nlp.generation.generator import Generator
+from nlp.generation.settings import Plan, Shape
+from rnnkit.settings import Run
+from rnnkit.text import read_text
+
+FILE = "text/tinyshakespeare.txt"
+SHAPE = Shape(embedding=32, hidden=384, head=768, echo=True)
+PLAN = Plan(SHAPE, rate=0.012, dropout=0.12, weight_drop=0.25)
+STEPS = 8000
+
+
+def split(file: Path) -> tuple[Corpus, str]:
+    """The last tenth is the test. The rest is divided as any user's text is."""
+    text = read_text(file)
+    cut = len(text) * 9 // 10
+    return Corpus.of(text[:cut]), text[cut:]
+
+
+def build(data: Path, run: Run) -> Generator:
+    return Generator.fit(split(data / FILE)[0], plan=PLAN, **run.keywords(steps=STEPS))

@@ -1,0 +1,144 @@
+import math
+import re
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nlp import Generator
+from nlp.generation.drawing import pick
+from nlp.generation.poems import is_regular
+from nlp.generation.sampling import until
+from rnnkit import InputError
+
+
+def test_a_seed_repeats_a_sample_however_it_is_asked_for(wells):
+    text = wells.generate("The ", 80, seed=1)
+    batch = wells.samples("The ", 6, length=80, seed=1)
+    assert len(text) == 84
+    assert text == "The " + "".join(wells.stream("The ", 80, seed=1)) == batch[0]
+    assert len({*batch, wells.generate("The ", 80, seed=2)}) == 7
+
+
+def test_an_odd_prompt_comes_back_unchanged(wells):
+    assert wells.generate("“Hello” 😀 中", 30, seed=0).startswith("“Hello” 😀 中")
+    assert wells.generate("“Hi,” he", 30, seed=0)[8:] == wells.generate('"Hi," he', 30, seed=0)[8:]
+
+
+def test_an_empty_prompt_on_a_corpus_with_no_spaces(tang):
+    assert len(tang.generate("", 24, seed=0)) == 24
+
+
+@pytest.mark.parametrize(
+    ("temperature", "top_k", "top_p", "expected"),
+    [
+        (1, 0, 1, [100, 300, 600]),
+        (0.5, 0, 1, [22, 196, 783]),
+        (1, 2, 1, [0, 333, 667]),
+        (1, 0, 0.7, [0, 333, 667]),
+        (1, 0, 0.5, [0, 0, 1000]),
+        (0, 0, 1, [0, 0, 1000]),
+    ],
+)
+def test_draws_follow_the_odds(temperature, top_k, top_p, expected):
+    logits = np.log(np.array([9, 1, 3, 6], np.float32))  # the unknown first
+    chances = np.linspace(0, 1, 1000, endpoint=False)
+    counts = Counter(pick(logits, float(temperature), top_k, float(top_p), c) for c in chances)
+    assert [counts[i] for i in range(4)] == pytest.approx([0, *expected], abs=1)
+
+
+@pytest.mark.parametrize("name", ["wells", "shakespeare", "tang"])
+@pytest.mark.parametrize("temperature", [0, 0.2])
+def test_a_cold_sample_does_not_loop(name, temperature):
+    text = Generator.load(name).generate("", 1000, temperature, seed=0)
+    stretches = [text[i : i + 30] for i in range(970)]
+    assert not re.search(r"(.{4,}?)\1{3}", text, re.S)
+    assert len(set(stretches)) > 0.9 * len(stretches)
+
+
+def test_without_loop_control_greedy_takes_the_likeliest(wells):
+    text = wells.generate("It was", 150, 0, loop_control=False)
+    assert all(text[i] in wells.likeliest(text[:i], 1) for i in range(6, 156, 7))
+
+
+@given(st.text("ab", max_size=12), st.lists(st.text("ab", min_size=1, max_size=3), max_size=2))
+def test_text_ends_before_the_first_stop(text, stops):
+    end = next((n for n in range(len(text) + 1) if text[:n].endswith(tuple(stops))), None)
+    longest = max((len(stop) for stop in stops if text[:end].endswith(stop)), default=0)
+    assert "".join(until(text, stops)) == (text if end is None else text[: end - longest])
+
+
+def test_stops_work_in_a_batch_and_a_stream(wells):
+    whole = wells.samples("", 5, length=300, seed=0)
+    cut = [re.split(r", | of", text)[0] for text in whole]
+    assert wells.samples("", 5, length=300, seed=0, stop=[", ", " of"]) == cut != whole
+    assert "".join(wells.stream("", 300, seed=0, stop=[", ", " of"])) == cut[0]
+
+
+def test_any_constraint_can_be_given(wells):
+    assert "e" not in wells.generate("", 300, allowed=lambda text: "abcdfghiklmnoprstuwy ,.")
+    text = wells.generate("", 200, seed=0, allowed=lambda text: "s" if text[-1:] == " " else None)
+    assert {word[0] for word in text.split(" ")[1:-1]} == {"s"}
+    with pytest.raises(InputError, match="knows none"):
+        wells.generate(allowed=lambda text: "甲乙")
+
+
+@pytest.mark.parametrize("width", [5, 7])
+@pytest.mark.parametrize("lines", [4, 8])
+def test_a_poem_has_the_form_asked_for(tang, width, lines):
+    poem = tang.poem(width=width, lines=lines, seed=0)
+    assert is_regular(poem)
+    assert [len(line) for line in re.findall(r"\w+", poem)] == [width] * lines
+
+
+def test_a_poem_keeps_what_it_is_given(tang):
+    assert re.fullmatch(r"床前明月光，\w{5}。.{12}", tang.poem("床前明月光,", seed=0))
+    assert re.fullmatch(r"風雲\w{5}，.{24}", tang.poem("風雲", seed=0))
+    poem = tang.poem(acrostic="我爱喝咖啡", seed=0)
+    assert (poem[::8][:5], len(poem)) == ("我爱喝咖啡", 64)
+
+
+def test_free_poems_are_regular(tang):
+    assert sum(map(is_regular, tang.samples("", 40, length=99, stop="\n", seed=0))) >= 36
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"first_line": "hello"},
+        {"first_line": "一二三四五六七八"},
+        {"first_line": "一二三，"},
+        {"first_line": "床前明月光", "acrostic": "春"},
+        {"acrostic": "一二三四五", "lines": 4},
+        {"width": 6},
+    ],
+)
+def test_a_poem_that_cannot_be_written_is_refused(tang, asked):
+    with pytest.raises(InputError):
+        tang.poem(**asked)
+
+
+def test_an_english_model_writes_no_poem(wells):
+    with pytest.raises(InputError, match="tang"):
+        wells.poem()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"length": -1},
+        {"length": 10**9},
+        {"temperature": -1},
+        {"temperature": math.nan},
+        {"seed": -1},
+        {"prompt": None},
+        {"top_k": -1},
+        {"top_p": 0},
+        {"stop": [""]},
+    ],
+)
+def test_bad_settings_fail_before_the_first_character(wells, options):
+    with pytest.raises(InputError):
+        wells.stream(**options)
