@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pooch
@@ -21,9 +21,14 @@ class Data:
     folder: Path | None = None
     download: bool = True
     cache: Path | None = None  # the user's cache folder by default
+    used: dict[str, Path] = field(default_factory=dict)
 
     def file(self, name: str) -> Path:
         """The file with this path below a data folder."""
+        self.used[name] = self._find(name)
+        return self.used[name]
+
+    def _find(self, name: str) -> Path:
         if self.folder and (self.folder / name).is_file():
             return self.folder / name
         advice = f"Put it at {name} in a folder, and pass that folder as --data-dir."

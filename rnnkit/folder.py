@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ from rnnkit.files import replacing
 from rnnkit.settings import PathLike
 
 FORMAT = 1
+TASKS = ("matcher", "generator", "forecaster")
 CONFIG, WEIGHTS, VOCABULARY, CARD = (
     "config.json",
     "model.safetensors",
@@ -108,7 +109,28 @@ def save(folder: PathLike, task: str, model: Stored, overwrite: bool = False) ->
 def bundled(shelf: Path, task: str) -> list[str]:
     """The names of the models on `shelf` that do `task`."""
     configs = sorted(shelf.glob(f"*/{CONFIG}"))
-    return [path.parent.name for path in configs if json.loads(path.read_bytes())["task"] == task]
+    return [path.parent.name for path in configs if task_of(path.parent) == task]
+
+
+def task_of(path: Path) -> str:
+    try:
+        task = json.loads((path / CONFIG).read_bytes())["task"]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        task = None
+    if task not in TASKS:
+        raise InputError(f"{path} is not a whole model folder: {CONFIG} is missing or damaged.")
+    return task
+
+
+def find(model: str, shelves: Iterable[Path]) -> dict[str, Path]:
+    """By task, the bundled models of this name, or else the folder."""
+    homes = [config.parent for shelf in shelves for config in sorted(shelf.glob(f"*/{CONFIG}"))]
+    if not (found := [home for home in homes if home.name == model]) and not Path(model).is_dir():
+        names = ", ".join(dict.fromkeys(home.name for home in homes))
+        raise InputError(
+            f"There is no model called {model!r}. Give a model folder or one of: {names}."
+        )
+    return {task_of(home): home for home in found or [Path(model)]}
 
 
 @contextmanager

@@ -1,27 +1,30 @@
-"""Cut a file into numbered rows of text cells: delimited text, JSON Lines or a workbook."""
+"""Cut a file into numbered rows of cells: delimited text, JSON Lines, a workbook or Parquet."""
 
 from __future__ import annotations
 
 import csv
 import json
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from rnnkit import limits
 from rnnkit.errors import InputError
-from rnnkit.text import find_encoding, open_bytes, open_text
+from rnnkit.text import find_encoding, inner_name, open_bytes, open_text
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 Records = Callable[[], Iterator[Record]]  # each call reads from the top
 
-SAMPLE_ROWS = 200
+SAMPLE_ROWS, _PARQUET_ROWS = 200, 256
 _SEPARATORS = "\t,;|，"
-_CELL_CHARACTERS = 1_000_000
+_CELL_CHARACTERS = _SAMPLE_CHARACTERS = 1_000_000
 
 
 class Typed(str):
@@ -38,30 +41,47 @@ class Typed(str):
         return cell
 
 
+@dataclass(frozen=True)
+class Opened:
+    records: Records
+    has_header: bool = False  # is known to have
+    rows: int = 0  # at most, where that is known before reading
+
+
 def open_records(
     path: Path, encoding: str | None, plain_list: Callable[[str, str], bool]
-) -> tuple[Records, bool]:
-    """How to read `path`, and whether its first row is known to be a header.
+) -> Opened:
+    """How to read `path`, which is refused here if it is past a limit.
 
     `plain_list`, given the first line and a separator, says whether that is just punctuation.
     """
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return partial(_workbook, path), False
+    name = inner_name(path)
+    if name.endswith((".xlsx", ".xlsm")):
+        return Opened(partial(_workbook, path))
+    if name.endswith((".parquet", ".pq")):
+        with _parquet_file(path) as stored:
+            return Opened(partial(_parquet, path), True, stored.metadata.num_rows)
+    if name.endswith((".xls", ".ods", ".numbers")):
+        raise InputError(
+            f"{path} is a kind of workbook that is not read. Save it as .xlsx or .csv."
+        )
+    with open_bytes(path) as data:
+        rows = limits.count_lines(path, data)
     encoding = find_encoding(path, encoding)
     with open_text(path, encoding) as file:
-        lines = list(islice(file, 5 * SAMPLE_ROWS))
+        lines = file.readlines(_SAMPLE_CHARACTERS)[: 5 * SAMPLE_ROWS]
     first = next((line.strip() for line in lines if line.strip()), "")
     if re.match(r'\{\s*".*\}$', first):
-        return partial(_json_lines, path, encoding), True
-    if path.suffix.lower() in (".json", ".jsonl") and first:
+        return Opened(partial(_json_lines, path, encoding), True, rows)
+    if name.endswith((".json", ".jsonl")) and first:
         raise InputError(f"{path} is not JSON Lines. Write it with one object on each line.")
     separator = _separator(lines)
     if separator not in (None, "\t") and plain_list(first, separator):
         separator = None
     if separator is None:
-        return partial(_lines, path, encoding), False
+        return Opened(partial(_lines, path, encoding), False, rows)
     read = partial(_delimited, path, encoding, separator)
-    return partial(read, separator != "\t" or _quotes_are_markup(read)), False
+    return Opened(partial(read, separator != "\t" or _quotes_are_markup(read)), False, rows)
 
 
 def _separator(lines: list[str]) -> str | None:
@@ -120,7 +140,7 @@ def _delimited(path: Path, encoding: str, separator: str, quoted: bool) -> Itera
 
 def _lines(path: Path, encoding: str) -> Iterator[Record]:
     """One column. Only a `.csv` has quoting to undo."""
-    if ".csv" in path.name.lower():
+    if inner_name(path).endswith(".csv"):
         yield from _delimited(path, encoding, "\0", True)
         return
     with open_text(path, encoding) as file:
@@ -137,6 +157,7 @@ def _json_lines(path: Path, encoding: str) -> Iterator[Record]:
                     raise InputError(f"{path}, line {number}: not a JSON object.") from None
 
     keys = list(dict.fromkeys(key for _, item in objects() for key in item))
+    limits.current().check(path, "columns", len(keys))
     yield 0, keys
     for number, item in objects():
         yield number, [Typed.of(item.get(key)) for key in keys]
@@ -146,6 +167,7 @@ def _workbook(path: Path) -> Iterator[Record]:
     import openpyxl
 
     with open_bytes(path) as file:
+        limits.check_archive(path, zipfile.ZipFile(file))
         try:
             with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
                 sheets = [s for s in book.worksheets if any(any(row) for row in s.values)]
@@ -155,12 +177,44 @@ def _workbook(path: Path) -> Iterator[Record]:
                 for sheet in sheets:
                     sheet.reset_dimensions()  # some programs write the wrong size
                     for number, row in enumerate(sheet.values, 1):
+                        limits.current().check(path, "rows", number)
                         yield number, [Typed.of(value) for value in row]
-        except (KeyError, SyntaxError) as error:
+        except InputError:
+            raise
+        except (LookupError, SyntaxError, ValueError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is not a readable workbook: {error}.") from error
+
+
+@contextmanager
+def _parquet_file(path: Path) -> Iterator[Any]:
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    with open_bytes(path) as file:
+        try:
+            stored = ParquetFile(file)
+            about, check = stored.metadata, limits.current().check
+            groups = map(about.row_group, range(about.num_row_groups))
+            check(path, "size", sum(group.total_byte_size for group in groups))
+            check(path, "rows", about.num_rows)
+            yield stored
+        except (pyarrow.ArrowException, UnicodeError, OverflowError) as error:
+            raise InputError(f"{path} is not a readable Parquet file: {error}.") from error
+
+
+def _parquet(path: Path) -> Iterator[Record]:
+    """Rows count from 1. A long text may be stored once for many rows, so sizes are added up."""
+    with _parquet_file(path) as stored:
+        names = [name for name in stored.schema_arrow.names if not name.startswith("__index_level")]
+        yield 0, names
+        number = size = 0
+        for batch in stored.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False):
+            limits.current().check(path, "size", size := size + batch.nbytes)
+            for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                yield (number := number + 1), [Typed.of(value) for value in row]
 
 
 def _as_text(value: object) -> str:
     if isinstance(value, list | dict | bool):
-        return json.dumps(value, ensure_ascii=False)
-    return "" if value is None else str(value)
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None or value != value else str(value)

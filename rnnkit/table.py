@@ -19,6 +19,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from rnnkit import limits
 from rnnkit.errors import InputError
 from rnnkit.records import SAMPLE_ROWS, Record, Records, open_records
 from rnnkit.settings import PathLike
@@ -27,7 +28,7 @@ log = logging.getLogger("rnnkit")
 
 Source: TypeAlias = PathLike | pd.DataFrame | Iterable[Any]  # a list holds cells, tuples or dicts
 
-_TITLE_ROWS = 20
+_TITLE_ROWS, _CHUNK_CELLS = 20, 1_000_000
 _NUMBER = re.compile(r"[-+(]?[$€£¥]?[\d.,' ]*\d(e[-+]?\d+)?[%)]?", re.IGNORECASE)
 
 
@@ -47,6 +48,7 @@ class Table:
     first_line: int = 0
     footers: bool = False  # whether closing rows of one cell are remarks, not data
     original: pd.DataFrame | None = None
+    most_rows: int = 0  # where that is known before reading
 
     def column(self, wanted: str | int) -> str:
         """The column with this name, in any case, or at this position from 1."""
@@ -66,11 +68,16 @@ class Table:
 
     def read(self) -> pd.DataFrame:
         """All rows, indexed by line."""
-        return pd.concat(self.chunks())
+        check, pieces, cells = limits.current().check, [], 0
+        check(self.name, "cells", self.most_rows * len(self.columns))
+        for piece in self.chunks():
+            check(self.name, "cells", cells := cells + piece.size)
+            pieces.append(piece)
+        return pd.concat(pieces)
 
     def chunks(self, rows: int = 20_000) -> Iterator[pd.DataFrame]:
         remaining = self._rows(report=True)
-        while chunk := list(islice(remaining, rows)):
+        while chunk := list(islice(remaining, min(rows, 1 + _CHUNK_CELLS // len(self.columns)))):
             yield self._frame(chunk)
 
     def as_given(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -137,8 +144,11 @@ def open_table(
         prose = separator == "，" or all(cell[:1] == " " for cell in cells[1:])
         return not known(cells) and (prose or path.suffix.lower() not in (".csv", ".tsv"))
 
-    records, has_header = open_records(path, encoding, plain_list)
-    sample = list(islice((row for row in records() if _filled(row[1])), SAMPLE_ROWS))
+    opened, sample = open_records(path, encoding, plain_list), []
+    records, has_header = opened.records, opened.has_header
+    for row in islice((row for row in records() if _filled(row[1])), SAMPLE_ROWS):
+        limits.current().check(path, "columns", len(row[1]))
+        sample.append(row)
     usual = statistics.median_high([_filled(cells) for _, cells in sample] or [0])
     top = 0 if has_header else _first_row([cells for _, cells in sample], usual, keys)
     if top:
@@ -156,7 +166,8 @@ def open_table(
         width -= 1  # separators left at the end of every line
     columns = _distinct(rows[0][:width] if has_header else [""] * width)
     footers = usual > 1 and all(_filled(cells) > 1 for cells in body[: max(1, len(body) - 5)])
-    return Table(str(path), columns, has_header, records, sample[top + has_header][0], footers)
+    first_line = sample[top + has_header][0]
+    return Table(str(path), columns, has_header, records, first_line, footers, None, opened.rows)
 
 
 def _from_frame(source: Iterable[Any]) -> Table:

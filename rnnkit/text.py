@@ -15,6 +15,7 @@ from typing import IO, cast
 
 import chardet
 
+from rnnkit import limits
 from rnnkit.errors import InputError
 from rnnkit.settings import PathLike
 
@@ -41,17 +42,27 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
         raise InputError(f"There is no file at {path!s:.200}.")
     if not path.is_file():
         raise InputError(f"{path} is a folder or a pipe. Give a file.")
+    limits.current().check(path, "size", path.stat().st_size)
     try:
         with ExitStack() as stack:
             if path.suffix.lower() == ".gz":
                 yield cast(IO[bytes], stack.enter_context(gzip.open(path)))
             elif path.suffix.lower() == ".zip":
                 archive = stack.enter_context(zipfile.ZipFile(path))
+                limits.check_archive(path, archive)
                 yield stack.enter_context(archive.open(_only_member(archive)))
             else:
                 yield stack.enter_context(path.open("rb"))
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from error
+
+
+def inner_name(path: Path) -> str:
+    """The name, in lower case, of what `open_bytes` gives."""
+    if path.suffix.lower() != ".zip":
+        return path.name.lower().removesuffix(".gz")
+    with open_bytes(path) as file:
+        return file.name.lower()
 
 
 def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
@@ -76,7 +87,8 @@ def find_encoding(path: PathLike, encoding: str | None = None) -> str:
             raise InputError(f"Unknown encoding {encoding!r}. Try utf-8 or gb18030.") from None
         return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     with open_bytes(path) as file:  # lines of ASCII say nothing, so the sample starts after them
-        telling = next((line for line in file if not line.isascii() or b"\0" in line), b"")
+        lines = iter(lambda: file.readline(_SAMPLE_BYTES), b"")
+        telling = next((line for line in lines if not line.isascii() or b"\0" in line), b"")
         sample = telling + file.read(_SAMPLE_BYTES)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
     if found is None:
@@ -98,6 +110,8 @@ def open_text(path: PathLike, encoding: str) -> Iterator[IO[str]]:
 
 
 def read_text(path: PathLike, encoding: str | None = None, limit: int = 200_000_000) -> str:
+    with open_bytes(path) as data:
+        limits.count_lines(path, data, any_length=True)
     with open_text(path, find_encoding(path, encoding)) as file:
         text = file.read(limit + 1)
     if len(text) > limit:

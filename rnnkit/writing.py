@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import csv
 import json
+import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
+from uuid import UUID
 
 import pandas as pd
 
@@ -17,25 +19,28 @@ from rnnkit.files import replacing
 from rnnkit.records import Typed
 from rnnkit.settings import PathLike
 
+log = logging.getLogger("rnnkit")
+
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _FORMULA = re.compile(r"\s*(?![-+]?[\d.,]+([eE][-+]?\d+)?%?\s*$)[-=+@]")
+_NOT_FOR_SHEETS = (list, dict, bytes, UUID)  # written as their text
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
+
+
+def check_not_input(out: PathLike, *inputs: object) -> None:
+    path = Path(out)
+    for file in (Path(given) for given in inputs if isinstance(given, str | Path)):
+        both = path.exists() and file.exists()
+        if path.samefile(file) if both else path.resolve() == file.resolve():
+            raise InputError(f"{out} is an input, or another output. Choose another name for it.")
 
 
 def check_output(out: PathLike | None, *inputs: object) -> None:
     """Refuse, before the work is done, an output that is one of `inputs` or of no known format."""
     if out is None:
         return
-    path = Path(out)
-    files = [Path(given) for given in inputs if isinstance(given, str | Path)]
-    if any(
-        path.samefile(file) if path.exists() and file.exists() else path.resolve() == file.resolve()
-        for file in files
-    ):
-        raise InputError(
-            f"{out} is an input, or another output. Choose another name for the output."
-        )
-    if path.suffix.lower() not in (*_SEPARATORS, ".jsonl", ".xlsx"):
+    check_not_input(out, *inputs)
+    if Path(out).suffix.lower() not in (*_SEPARATORS, ".jsonl", ".xlsx"):
         raise InputError(f"Cannot tell what to write to {out}. Use .csv, .tsv, .xlsx or .jsonl.")
 
 
@@ -79,7 +84,8 @@ def _rows(chunks: Iterable[pd.DataFrame]) -> Iterator[list[object]]:
 
 
 def _value(cell: object) -> object:
-    return cell.value if isinstance(cell, Typed) else cell
+    value = cell.value if isinstance(cell, Typed) else cell
+    return None if isinstance(value, float) and value != value else value
 
 
 def _write_text(rows: Iterator[list[object]], file: IO[str], separator: str | None) -> None:
@@ -90,12 +96,16 @@ def _write_text(rows: Iterator[list[object]], file: IO[str], separator: str | No
             file.write(json.dumps(item, ensure_ascii=False, default=str) + "\n")
         return
     writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    guarded = 0
     for row in rows:
         cells = [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row]
+        guarded += cells != row
         if separator == "\t" and len(cells) == 1 and "\n" not in str(cells[0]):
             file.write(f"{cells[0]}\n")  # a list of lines has no quoting
         else:
             writer.writerow(cells)
+    if guarded:
+        log.warning("Put a ' before text that a spreadsheet would run, in %d row(s).", guarded)
 
 
 def _write_workbook(rows: Iterator[list[object]], path: Path) -> None:
@@ -105,6 +115,8 @@ def _write_workbook(rows: Iterator[list[object]], path: Path) -> None:
         "constant_memory": True,
         "strings_to_formulas": False,
         "strings_to_urls": False,
+        "remove_timezone": True,
+        "nan_inf_to_errors": True,
         "default_date_format": "yyyy-mm-dd hh:mm:ss",
     }
     with xlsxwriter.Workbook(path, options) as book:
@@ -112,11 +124,10 @@ def _write_workbook(rows: Iterator[list[object]], path: Path) -> None:
         for text in (str, Typed):  # `{=...}` is a formula otherwise
             sheet.add_write_handler(text, type(sheet).write_string)
         for number, row in enumerate(rows):
-            if sheet.write_row(
-                number,
-                0,
-                [cell if isinstance(_value(cell), list | dict) else _value(cell) for cell in row],
-            ):
+            cells = [
+                cell if isinstance(_value(cell), _NOT_FOR_SHEETS) else _value(cell) for cell in row
+            ]
+            if sheet.write_row(number, 0, cells):
                 raise InputError(
                     f"A sheet holds {_SHEET_ROWS:,} rows and {_CELL_CHARACTERS:,} characters a "
                     f"cell, and row {number + 1} is past that. Write a .csv instead."

@@ -11,29 +11,23 @@ from typer import Argument, Option
 
 import timeseries
 from rnnkit import InputError, cli
-from timeseries.settings import DEFAULT_FORECASTER, Layout
+from timeseries.options import (
+    Cuts,
+    Date,
+    DayFirst,
+    Horizon,
+    Ids,
+    Missing,
+    Season,
+    Signed,
+    Target,
+    layout_of,
+)
+from timeseries.settings import DEFAULT_FORECASTER
 
 app = cli.new_app("Forecast a table's series.")
 
 File = Annotated[Path, Argument(help="A table; or `airline` or `seattle`, which come installed.")]
-Horizon = Annotated[int | None, Option(help="Steps to forecast.", show_default="a trained model's")]
-Target = Annotated[list[str] | None, Option(help="A column to forecast.", show_default="all")]
-Date = Annotated[str | None, Option(help="The date column.")]
-Ids = Annotated[list[str] | None, Option(help="A column that tells the series apart.")]
-Season = Annotated[list[int] | None, Option(help="The period in steps; twice for two, 1 for none.")]
-DayFirst = Annotated[
-    bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
-]
-Signed = Annotated[bool | None, Option("--signed/--unsigned", help="May a forecast be below zero?")]
-Missing = Annotated[list[float] | None, Option(help="A number that stands for no value.")]
-
-
-def _layout(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: arguments[name]
-        for name in Layout.__annotations__
-        if arguments[name] not in (None, [])
-    }
 
 
 def _table(file: Path) -> Any:
@@ -55,7 +49,7 @@ def forecast(
     encoding: cli.Encoding = None, device: cli.Device = "auto", as_json: cli.Json = False,
 ) -> None:  # fmt: skip
     """Forecast with 80% and 95% ranges, and say whether that beats the simple baselines."""
-    layout = _layout(locals())
+    layout = layout_of(locals())
     from rnnkit.writing import check_output, write_table
 
     check_output(out, file)
@@ -95,7 +89,7 @@ def _pieces(frame: Any) -> Any:
 def backtest(
     file: File,
     horizon: Horizon = None,
-    cuts: Annotated[int | None, Option(help="Points to forecast from; up to 30 if unset.")] = None,
+    cuts: Cuts = None,
     out: cli.OutTable = None,
     model: cli.Model = DEFAULT_FORECASTER,
     target: Target = None, date: Date = None, id: Ids = None, season: Season = None,
@@ -103,7 +97,7 @@ def backtest(
     encoding: cli.Encoding = None, device: cli.Device = "auto", as_json: cli.Json = False,
 ) -> None:  # fmt: skip
     """Forecast from points in the table's past, beside the last value and seasonal naive."""
-    layout = _layout(locals())
+    layout = layout_of(locals())
     from rnnkit.writing import check_output, write_table
 
     check_output(out, file)
@@ -138,7 +132,7 @@ def train(
     device: cli.Device = "auto", overwrite: cli.Overwrite = False, resume: cli.Resume = False,
 ) -> None:  # fmt: skip
     """Train on a table, keep the result only if it beats general, and say which was kept."""
-    layout = _layout(locals())
+    layout = layout_of(locals())
     checkpoint = cli.checkpoint_for(out, overwrite, resume)
     with cli.progress_bar("Training") as progress:
         forecaster = timeseries.Forecaster.fit(

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from rnnkit import limits
 from rnnkit.errors import InputError
 from rnnkit.layout import markdown_table
 from timeseries import metrics
 from timeseries.panel import Panel
 from timeseries.results import as_frame
-from timeseries.settings import MAX_CELLS, MEDIAN
+from timeseries.settings import MEDIAN
 
 _MOST_CUTS, _FORECASTS = 30, 3000
 _LEAST_HISTORY = 3
@@ -53,7 +54,9 @@ def _origins(
 
     Cuts step back from the end, through the later half of a series and no further than `after`.
     """
-    if cuts is not None and not 1 <= cuts <= MAX_CELLS // (5 * horizon * len(panel.block)):
+    if cuts is not None and not 1 <= cuts <= limits.current().cells // (
+        5 * horizon * len(panel.block)
+    ):
         raise InputError(f"{cuts} cuts are too few, or too many to hold in memory.")
     cuts = cuts or int(np.clip(_FORECASTS // len(panel.block), 1, _MOST_CUTS))
     starts, ends = panel.offsets[panel.block], panel.ends[panel.block]
@@ -72,6 +75,23 @@ def _origins(
     return np.nonzero(usable)[0], rows[usable], float(np.minimum(stride / horizon, 1).mean())
 
 
+def past_trials(
+    panel: Panel, horizon: int, cuts: int | None, after: int | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Series and rows to forecast from, what then happened, and the share that does not overlap.
+
+    `after` is the stamp of the last row that the model has learned from, if it has.
+    """
+    series, rows, fresh = _origins(panel, horizon, cuts, after)
+    actual = panel.window(series, rows, np.arange(horizon))
+    last = metrics.baselines(panel, series, rows, 1)["Last value"] if len(rows) else actual
+    if not (usable := np.isfinite(actual + last).any(axis=1)).any():
+        if after is None:
+            raise InputError("There is nothing to backtest on: the series are too short.")
+        raise InputError("There is nothing to backtest on: the model was trained on all its dates.")
+    return series[usable], rows[usable], actual[usable], fresh
+
+
 def backtest(
     predict: Callable[[np.ndarray, np.ndarray, int], np.ndarray],
     panel: Panel,
@@ -80,28 +100,17 @@ def backtest(
     after: int | None,
     caveat: str = "",
 ) -> Backtest:
-    """`after` is the stamp of the last row that the model has learned from, if it has."""
-    series, rows, fresh = _origins(panel, horizon, cuts, after)
-    actual = panel.window(series, rows, np.arange(horizon))
-    simple = (
-        metrics.baselines(panel, series, rows, horizon) if len(rows) else {"Last value": actual}
-    )
-    usable = np.isfinite(actual + simple["Last value"]).any(axis=1)
-    if not usable.any():
-        why = (
-            "the series are too short"
-            if after is None
-            else "the model was trained on all its dates"
-        )
-        raise InputError(f"There is nothing to backtest on: {why}.")
-    series, rows, actual = series[usable], rows[usable], actual[usable]
+    series, rows, actual, fresh = past_trials(panel, horizon, cuts, after)
     quantiles, scale = predict(series, rows, horizon), metrics.naive_scale(panel, series, rows)
-    points = {"Model": quantiles[..., MEDIAN]} | {name: own[usable] for name, own in simple.items()}
-    if panel.is_yes_no:
-        table = {name: metrics.brier(own, actual) for name, own in points.items()}
-    else:
-        table = {name: metrics.point_scores(own, actual, scale) for name, own in points.items()}
-        table["Model"] = metrics.scores(quantiles, actual, scale)
+    points = {"Model": quantiles[..., MEDIAN]} | metrics.baselines(panel, series, rows, horizon)
+    table = {
+        name: metrics.averaged(
+            metrics.terms(
+                panel.is_yes_no, own, actual, scale, quantiles if name == "Model" else None
+            )
+        )
+        for name, own in points.items()
+    }
 
     # Each series counts alike, whatever its size.
     errors = {
@@ -127,7 +136,12 @@ def backtest(
     )
     frame = frame.assign(y=actual.ravel()).dropna(subset="y").reset_index(drop=True)
     return Backtest(
-        pd.DataFrame(table).T, beats, verdict + caveat, frame, panel.repairs, panel.failed
+        pd.DataFrame(table).T,
+        beats,
+        f"{verdict} {caveat}".strip(),
+        frame,
+        panel.repairs,
+        panel.failed,
     )
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rnnkit import folder
+from rnnkit import folder, limits
 from rnnkit.device import accelerator, check_device
 from rnnkit.errors import InputError
 from rnnkit.recurrent import weights_of, with_weights
@@ -24,7 +24,7 @@ from timeseries.metrics import base_rate
 from timeseries.panel import Panel
 from timeseries.reading.panel import read_panel
 from timeseries.results import as_frame
-from timeseries.settings import DEFAULT_FORECASTER, MAX_CELLS, Layout, Names, as_list, check_horizon
+from timeseries.settings import DEFAULT_FORECASTER, Layout, Names, as_list, check_horizon
 from timeseries.trained.network import Reader, TrainedNetwork
 from timeseries.trained.training import Predict, Split, design_for, learn
 from timeseries.trained.windows import Design
@@ -196,9 +196,10 @@ class Forecaster:
 
         return partial(base_rate, panel) if panel.is_yes_no else general
 
-    def _checked(
+    def checked(
         self, table: Source | Panel, horizon: int | None, layout: dict[str, Any]
     ) -> tuple[Panel, int]:
+        """The table as read, and the horizon, once they are known to suit this model."""
         design, horizon = self.design, self.horizon if horizon is None else horizon
         if horizon is None:
             raise InputError("Give a horizon: the number of steps to forecast.")
@@ -206,15 +207,15 @@ class Forecaster:
         if design and horizon > design.horizon:
             raise InputError(f"This model was trained for a horizon of {design.horizon} at most.")
         panel = self.read(table, **layout)
-        if 5 * horizon * len(panel.block) > MAX_CELLS:
-            raise InputError(f"Series times horizon may be {MAX_CELLS // 5:,}. Split the table.")
+        if 5 * horizon * len(panel.block) > (cells := limits.current().cells):
+            raise InputError(f"Series times horizon may be {cells // 5:,}. Split the table.")
         return panel, horizon
 
     def forecast(
         self, table: Source | Panel, horizon: int | None = None, **layout: Any
     ) -> pd.DataFrame:
         """unique_id, ds, forecast, lo_80, hi_80, lo_95, hi_95; `attrs` has repairs and failed."""
-        panel, horizon = self._checked(table, horizon, layout)
+        panel, horizon = self.checked(table, horizon, layout)
         series, rows = np.arange(len(panel.block)), panel.ends[panel.block]
         stamps, steps = panel.calendar.following(panel.last[panel.block], horizon)
         if design := self.design:
@@ -236,16 +237,16 @@ class Forecaster:
         """
         from timeseries.backtest import backtest
 
-        panel, horizon = self._checked(table, horizon, layout)
-        after, caveat = None, ""
-        if design := self.design:
-            after = design.validated_until
-            if panel.last.max() <= after:
-                after, caveat = (
-                    design.trained_until,
-                    " These dates also chose the model, which flatters it a little.",
-                )
-        return backtest(self.predictor(panel), panel, horizon, cuts, after, caveat)
+        panel, horizon = self.checked(table, horizon, layout)
+        return backtest(self.predictor(panel), panel, horizon, cuts, *self.seen_until(panel))
+
+    def seen_until(self, panel: Panel) -> tuple[int | None, str]:
+        """The stamp after which it may be tested, and a caveat if those dates are not new."""
+        if (design := self.design) is None:
+            return None, ""
+        if panel.last.max() > design.validated_until:
+            return design.validated_until, ""
+        return design.trained_until, "These dates also chose the model, which flatters it a little."
 
     def plot(
         self, table: Source | Panel, forecast: pd.DataFrame, path: PathLike, **layout: Any

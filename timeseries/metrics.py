@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from timeseries.panel import Panel
 from timeseries.settings import MEDIAN
-
-Scores = dict[str, float]
 
 
 def _mean(values: np.ndarray) -> float:
@@ -15,31 +16,32 @@ def _mean(values: np.ndarray) -> float:
     return float(known.mean()) if len(known) else float("nan")
 
 
-def point_scores(forecast: np.ndarray, actual: np.ndarray, scale: np.ndarray) -> Scores:
-    """Over (forecasts, steps), leaving out missing values. sMAPE runs from 0 to 200."""
+def terms(
+    yes_no: bool,
+    forecast: np.ndarray,
+    actual: np.ndarray,
+    scale: np.ndarray,
+    quantiles: np.ndarray | None = None,
+) -> dict[str, np.ndarray]:
+    """Each score's (forecasts, steps) terms, NaN where a value is missing.
+
+    sMAPE runs from 0 to 200, and coverage is the percentage of values inside a range.
+    """
     off, size = np.abs(forecast - actual), np.abs(forecast) + np.abs(actual)
+    if yes_no:
+        return {"brier": off**2, "accuracy": 100 * ((forecast >= 0.5) == actual) + 0 * actual}
     with np.errstate(divide="ignore", invalid="ignore"):
-        return {
-            "mae": _mean(off),
-            "rmse": _mean(off**2) ** 0.5,
-            "smape": 200 * _mean(np.where(size == 0, 0, off / size)),
-            "mase": _mean(off / scale[:, None]),
-        }
+        smape = 200 * np.where(size == 0, 0, off / size)
+        found = {"mae": off, "rmse": off**2, "smape": smape, "mase": off / scale[:, None]}
+    if quantiles is not None:
+        lo_95, lo_80, _, hi_80, hi_95 = np.moveaxis(quantiles, -1, 0)
+        for name, lo, hi in (("coverage_80", lo_80, hi_80), ("coverage_95", lo_95, hi_95)):
+            found[name] = 100 * ((lo <= actual) & (actual <= hi)) + 0 * actual
+    return found
 
 
-def scores(quantiles: np.ndarray, actual: np.ndarray, scale: np.ndarray) -> Scores:
-    """The point scores, and the percentage of values inside each range."""
-    lo_95, lo_80, median, hi_80, hi_95 = np.moveaxis(quantiles, -1, 0)
-    ranges = {"coverage_80": (lo_80, hi_80), "coverage_95": (lo_95, hi_95)}
-    return point_scores(median, actual, scale) | {
-        name: 100 * _mean(((lo <= actual) & (actual <= hi)) + 0 * actual)
-        for name, (lo, hi) in ranges.items()
-    }
-
-
-def brier(probability: np.ndarray, actual: np.ndarray) -> Scores:
-    right = ((probability >= 0.5) == actual) + 0 * actual
-    return {"brier": _mean((probability - actual) ** 2), "accuracy": 100 * _mean(right)}
+def averaged(found: dict[str, np.ndarray], mean: Callable[[Any], Any] = _mean) -> dict[str, Any]:
+    return {name: mean(own) ** (0.5 if name == "rmse" else 1) for name, own in found.items()}
 
 
 def _mean_so_far(

@@ -9,7 +9,6 @@ from rnnkit.errors import InputError
 
 DEFAULT_FORECASTER = "general"
 MAX_HORIZON = 10_000
-MAX_CELLS = 100_000_000  # of a table on its regular grid, and of a forecast
 
 QUANTILES = (0.025, 0.1, 0.5, 0.9, 0.975)
 BANDS = ("lo_95", "lo_80", "forecast", "hi_80", "hi_95")

@@ -8,4 +8,4 @@ from eval.speed.matching import matching_speed
 
 
 def speed(context: Context) -> list[Result]:
-    return [*matching_speed(context), *generation_speed(context)]
+    return [*matching_speed(context), *generation_speed()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import torch
 
-from eval.results import Context, Result
+from eval.results import Result
 from eval.speed.onnx import onnx_session
 from eval.speed.timing import Runner, has, peers_note, race
 from eval.tasks.sample import SAMPLES
@@ -21,7 +21,7 @@ from rnnkit.text import read_text
 _LENGTH = 2000
 
 
-def generation_speed(context: Context) -> list[Result]:
+def generation_speed() -> list[Result]:
     return [_race(name) for name in ("wells", "tang")]
 
 

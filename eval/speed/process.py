@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import multiprocessing
+import os
+import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -18,10 +22,29 @@ def in_fresh_process(job: Callable[[Given], Made], given: Given) -> Made:
         return pool.submit(job, given).result()
 
 
-def peak_memory() -> dict[str, float]:
-    """This process's, where Linux tells it."""
-    if sys.platform != "linux":
-        return {}
-    return {
-        "peak_gb": int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**20
-    }
+def memory(process: int | None = None, field: str = "VmHWM") -> float | None:
+    """A process's peak in GB, or with `VmRSS` its present size, where Linux tells it."""
+    try:
+        status = Path(f"/proc/{process or os.getpid()}/status").read_text()
+        return int(status.split(f"{field}:")[1].split()[0]) / 2**20
+    except (OSError, IndexError):
+        return None
+
+
+def peak_memory(process: int | None = None) -> dict[str, float]:
+    return {"peak_gb": peak} if (peak := memory(process)) else {}
+
+
+def run_module(module: str, *arguments: object) -> dict[str, float]:
+    """The seconds and peak memory of `python -m module`, from start to exit."""
+    started, peak = time.perf_counter(), dict[str, float]()
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    with tempfile.TemporaryFile() as said:
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=said) as process:
+            while process.poll() is None:
+                peak = peak_memory(process.pid) or peak
+                time.sleep(0.005)
+        if process.returncode:
+            said.seek(0)
+            raise RuntimeError(f"{module} failed: {said.read()[-500:].decode(errors='replace')}")
+    return {"seconds": time.perf_counter() - started, **peak}

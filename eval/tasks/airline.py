@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from eval.charts import Chart
 from eval.results import Context, Result
 from rnnkit.settings import CELLS
 from timeseries import Forecaster, airline, textbook
@@ -31,7 +32,8 @@ def airline_cuts(context: Context) -> list[Result]:
         "Passengers": y.tolist(),
         "general": forecaster.forecast(table[:108], 36).forecast.tolist(),
     }
-    return [Result("Airline", "MAE, by months known + months ahead.", rows, curves=curves)]
+    charts = [Chart.ends_aligned("The last three years", "Month", "Thousands", curves)]
+    return [Result("Airline", "MAE, by months known + months ahead.", rows, charts=charts)]
 
 
 def airline_textbook(context: Context) -> list[Result]:
@@ -62,7 +64,8 @@ def airline_textbook(context: Context) -> list[Result]:
         f"The last 36 months (44 for the MSE look-back), at the median of {_SEEDS} seeds. A "
         "one-step row is given each true month in turn, so it is not a forecast of that stretch."
     )
-    return [Result("Airline beside the textbook", method, rows, curves=curves)]
+    charts = [Chart.ends_aligned("Forecasts", "Month", "Thousands", curves)]
+    return [Result("Airline beside the textbook", method, rows, charts=charts)]
 
 
 def hello(context: Context) -> list[Result]:

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from eval.judging.pairs import judge_pairs
 from eval.results import Context, Result
-from eval.tasks.matching import as_shipped, beside_baselines, splits
+from eval.tasks.matching import splits
 from eval.tasks.sample import SAMPLES
 from nlp import Matcher
-from nlp.matching.metrics import pair_baselines, spearman
 from nlp.matching.pairs import read_pairs
 from rnnkit.table import open_table
 
@@ -19,23 +19,9 @@ TUNING_SECONDS = 600
 
 def _untuned(name: str, title: str, context: Context) -> list[Result]:
     dev, test = splits(context, name, "dev", "test")
-    rows = {"general": as_shipped(Matcher.load("general", context.device), test)}
-    return [
-        beside_baselines(title, "The bundled model, which has not seen this set.", rows, dev, test)
-    ]
-
-
-def _similarity(name: str, title: str, context: Context) -> list[Result]:
-    dev, test = splits(context, name, "dev", "test")
-    matcher = Matcher.load("general", context.device)
-    cosine = (matcher.encode(test.a) * matcher.encode(test.b)).sum(axis=1)
-    rows = {
-        "general": {"spearman": spearman(cosine, test.labels)},
-        "TF-IDF": {"spearman": pair_baselines(dev, test)["TF-IDF"]["spearman"]},
-    }
-    return [
-        Result(title, f"The cosine against graded similarity on {len(test):,} test pairs.", rows)
-    ]
+    models = {"general": Matcher.load("general", context.device)}
+    how = "The bundled model, which has not seen this set."
+    return [judge_pairs(title, how, models, test, context.seed, dev)[0]]
 
 
 def _tuned(name: str, title: str, context: Context) -> list[Result]:
@@ -43,12 +29,10 @@ def _tuned(name: str, title: str, context: Context) -> list[Result]:
     train, held = (context.data.file(f"pairs/{name}/{part}.tsv") for part in ("train", "dev"))
     matcher = Matcher.fit(train, validation=held, **context.run(TUNING_SECONDS).keywords())
     assert matcher.outcome
-    rows = {
-        "general, tuned": as_shipped(matcher, test),
-        "general": as_shipped(Matcher.load("general", context.device), test),
-    }
+    models = {"general, tuned": matcher, "general": Matcher.load("general", context.device)}
     how = f"Matcher.fit with its defaults used {matcher.outcome.seconds:.0f} of {TUNING_SECONDS} s."
-    return [beside_baselines(f"{title}, tuned", how, rows, dev, test)]
+    seen = read_pairs(train)
+    return [judge_pairs(f"{title}, tuned", how, models, test, context.seed, dev, seen)[0]]
 
 
 def minimal_pairs(context: Context) -> list[Result]:
@@ -75,7 +59,7 @@ def minimal_pairs(context: Context) -> list[Result]:
 
 
 lcqmc, bq = partial(_untuned, "lcqmc", "LCQMC"), partial(_untuned, "bq", "BQ")
-stsb_zh = partial(_similarity, "stsb_zh", "STS-B, Chinese")
-stsb_en = partial(_similarity, "stsb_en", "STS-B, English")
+stsb_zh = partial(_untuned, "stsb_zh", "STS-B, Chinese")
+stsb_en = partial(_untuned, "stsb_en", "STS-B, English")
 atec_tuned, bq_tuned = partial(_tuned, "atec", "ATEC"), partial(_tuned, "bq", "BQ")
 lcqmc_tuned = partial(_tuned, "lcqmc", "LCQMC")

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 
+from eval.data import UnavailableError
+from eval.judging.text import BITS, judge_text
 from eval.results import Context, Result
 from nlp import Generator
 from nlp.generation.corpus import Corpus
-from nlp.generation.ngram import ngram_bits
+from nlp.generation.ngram import ngram_bits, ngram_surprise
 from nlp.generation.poems import is_regular
 from nlp.pretrained import shakespeare_recipe, tang_recipe, wells_recipe
 from rnnkit.text import read_text
 
-BITS = "bits_per_character"
 _TEXTBOOK_SECONDS = 60
+_WINDOW = 256  # characters of context, as nanoGPT measures
 
 
 def counting_baselines(corpus: Corpus, test: str) -> dict[str, dict[str, float]]:
@@ -28,56 +31,44 @@ def _wells_text(context: Context) -> tuple[Corpus, str]:
     return wells_recipe.split([context.data.file(book) for book in wells_recipe.BOOKS])
 
 
-def _appraise(
-    title: str, how: str, name: str, generator: Generator, corpus: Corpus, test: str, seed: int
+def _judged(
+    title: str, how: str, name: str, model: Generator, split: tuple[Corpus, str], seed: int
 ) -> Result:
-    texts = generator.samples("", 20, length=1000, seed=seed)
-    rows = {
-        name: {BITS: generator.bits_per_character(test)},
-        f"{name}, 256 characters of context": {BITS: generator.bits_per_character(test, 256)},
-    }
-    ngram, counted = next(iter(counting_baselines(corpus, test).items()))
-    rows[ngram] = counted
-    for row in rows.values():
-        row["nats_per_character"] = row[BITS] * math.log(2)
-        row["percent_below_ngram"] = 100 * (1 - row[BITS] / counted[BITS])
-    rows[name]["percent_copied"] = 100 * generator.copied("\n".join(texts), corpus).share
-    if corpus.items:
-        poems = generator.samples("", 500, length=100, stop="\n", seed=seed)
-        rows[name]["percent_regular"] = 100 * sum(map(is_regular, poems)) / len(poems)
-    method = (
-        f"{how}, {len(test):,} characters. State is carried through, or wiped every 256 "
-        "characters as nanoGPT measures. The n-gram model counts the same training text, and its "
-        "order is chosen on the same validation text. Copying is measured on 20,000 characters "
-        f"drawn at the default settings{', and form on 500 free poems' if corpus.items else ''}."
-    )
-    return Result(title, method, rows, {name: texts[0][:300].rpartition("\n")[0] or texts[0][:300]})
+    return judge_text(title, how, {name: model}, split[1], seed, split[0], _WINDOW)
 
 
 def wells(context: Context) -> list[Result]:
-    how, model = "The last 5% of each book's paragraphs", Generator.load("wells", context.device)
-    return [_appraise("H. G. Wells", how, "wells", model, *_wells_text(context), context.seed)]
+    (corpus, test), rivals = _wells_text(context), {}
+    with suppress(UnavailableError):
+        wide = wells_recipe.with_sentences(corpus, test, context.data.file(wells_recipe.SENTENCES))
+        order, bits = ngram_surprise(wide, test, len(wide.train))
+        rivals[f"Kneser-Ney {order}-gram, with those sentences"] = bits
+    how = "The last 5% of each book's paragraphs. wells has also read Common Voice's sentences."
+    models = {"wells": Generator.load("wells", context.device)}
+    return [judge_text("H. G. Wells", how, models, test, context.seed, corpus, _WINDOW, rivals)]
 
 
 def tang(context: Context) -> list[Result]:
-    text = tang_recipe.split(context.data.file(tang_recipe.FILE))
-    how, model = "A random 5% of the poems", Generator.load("tang", context.device)
-    return [_appraise("Tang poems", how, "tang", model, *text, context.seed)]
+    split = tang_recipe.split(context.data.file(tang_recipe.FILE))
+    model = Generator.load("tang", context.device)
+    result = _judged("Tang poems", "A random 5% of the poems.", "tang", model, split, context.seed)
+    poems = model.samples("", 500, length=100, stop="\n", seed=context.seed)
+    result.rows["tang"]["percent_regular"] = 100 * sum(map(is_regular, poems)) / len(poems)
+    result.method += f" Form is counted in {len(poems)} unconstrained poems."
+    return [result]
 
 
 def shakespeare(context: Context) -> list[Result]:
-    text = shakespeare_recipe.split(context.data.file(shakespeare_recipe.FILE))
+    split = shakespeare_recipe.split(context.data.file(shakespeare_recipe.FILE))
     model = Generator.load("shakespeare", context.device)
-    return [
-        _appraise("Tiny Shakespeare", "The last 10%", "shakespeare", model, *text, context.seed)
-    ]
+    return [_judged("Tiny Shakespeare", "The last 10%.", "shakespeare", model, split, context.seed)]
 
 
 def shakespeare_two_minutes(context: Context) -> list[Result]:
-    text = shakespeare_recipe.split(context.data.file(shakespeare_recipe.FILE))
-    model = Generator.fit(text[0], **context.run(120).keywords())
-    title, how = "Tiny Shakespeare in two minutes", "Generator.fit with its defaults. The last 10%"
-    return [_appraise(title, how, "Two minutes", model, *text, context.seed)]
+    split = shakespeare_recipe.split(context.data.file(shakespeare_recipe.FILE))
+    model = Generator.fit(split[0], **context.run(120).keywords())
+    title, how = "Tiny Shakespeare in two minutes", "Generator.fit's defaults, on the last 10%."
+    return [_judged(title, how, "Two minutes", model, split, context.seed)]
 
 
 def wells_textbook(context: Context) -> list[Result]:

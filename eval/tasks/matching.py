@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from eval.judging.pairs import Said, judge_pairs
 from eval.results import Context, Result
 from nlp import Matcher
-from nlp.matching.metrics import Scores, pair_baselines, pair_scores, with_fitted_threshold
+from nlp.matching.calibration import best_threshold
 from nlp.matching.pairs import Pairs, read_pairs
 from nlp.pretrained import atec_recipe
 
@@ -16,24 +17,10 @@ def splits(context: Context, name: str, *parts: str) -> list[Pairs]:
     return [read_pairs(file) for file in files]
 
 
-def as_shipped(matcher: Matcher, test: Pairs) -> Scores:
-    return pair_scores(matcher.score(test.a, test.b), matcher.threshold, test)
-
-
-def beside_baselines(
-    title: str, how: str, rows: dict[str, Scores], dev: Pairs, test: Pairs
-) -> Result:
-    method = (
-        f"{how} {len(test):,} test pairs, {test.same.mean():.0%} of them matches. Scores are out "
-        "of 100. A model uses its own threshold; a baseline's is fitted on the dev split."
-    )
-    return Result(title, method, rows | pair_baselines(dev, test))
-
-
 def atec(context: Context) -> list[Result]:
     dev, test = splits(context, "atec", "dev", "test")
-    rows = {"atec": as_shipped(Matcher.load("atec", context.device), test)}
-    return [beside_baselines("ATEC", "The bundled model.", rows, dev, test)]
+    models = {"atec": Matcher.load("atec", context.device)}
+    return [judge_pairs("ATEC", "The bundled model.", models, test, context.seed, dev)[0]]
 
 
 def atec_textbook(context: Context) -> list[Result]:
@@ -41,12 +28,17 @@ def atec_textbook(context: Context) -> list[Result]:
 
     train, dev, test = splits(context, "atec", "train", "dev", "test")
     textbook = TextbookMatcher.fit(train, dev, context.run(_TEXTBOOK_SECONDS))
-    rows = {
-        "atec": as_shipped(Matcher.load("atec", context.device), test),
-        "Textbook Siamese LSTM": with_fitted_threshold(textbook.score, dev, test),
-    }
-    how = f"The textbook recipe trains for {_TEXTBOOK_SECONDS} s."
-    return [beside_baselines("ATEC beside the textbook", how, rows, dev, test)]
+    said = Said(textbook.score(test), best_threshold(textbook.score(dev), dev.same))
+    result, _ = judge_pairs(
+        "ATEC beside the textbook",
+        f"The textbook recipe trains for {_TEXTBOOK_SECONDS} s.",
+        {"atec": Matcher.load("atec", context.device)},
+        test,
+        context.seed,
+        dev,
+        rivals={"Textbook Siamese LSTM": said},
+    )
+    return [result]
 
 
 def bq_characters(context: Context) -> list[Result]:
@@ -55,5 +47,5 @@ def bq_characters(context: Context) -> list[Result]:
     matcher = atec_recipe.from_characters(files[0], files[1], context.run())
     assert matcher.outcome
     how = f"Trained from characters as atec is, in {matcher.outcome.seconds:.0f} s."
-    rows = {"From characters": as_shipped(matcher, test)}
-    return [beside_baselines("BQ from characters", how, rows, dev, test)]
+    models = {"From characters": matcher}
+    return [judge_pairs("BQ from characters", how, models, test, context.seed, dev)[0]]

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from pathlib import Path
 
-import numpy as np
-
+from eval.judging.pairs import judge_pairs
+from eval.judging.text import judge_text
 from eval.results import Context, Result
-from eval.tasks.generation import BITS
-from eval.tasks.matching import as_shipped
 from nlp import Generator, Matcher
-from nlp.matching.metrics import pair_baselines
 from nlp.matching.pairs import read_pairs
 from rnnkit.text import read_text
 
@@ -19,22 +15,11 @@ SAMPLES = Path(__file__).parent.parent / "samples"
 
 
 def sample(context: Context) -> list[Result]:
-    pairs = read_pairs(SAMPLES / "loan_pairs.tsv")
-    dev, test = pairs.take(np.arange(20)), pairs.take(np.arange(20, len(pairs)))
-    matchers = {
-        name: as_shipped(Matcher.load(name, context.device), test) for name in Matcher.bundled()
-    }
-    prose, generator = read_text(SAMPLES / "prose.txt"), Generator.load("wells", context.device)
-    generators = {
-        "wells": {BITS: generator.bits_per_character(prose)},
-        "Even guess": {BITS: math.log2(len(generator.vocabulary.entries))},
-    }
+    pairs, prose = read_pairs(SAMPLES / "loan_pairs.tsv"), read_text(SAMPLES / "prose.txt")
+    matchers = {name: Matcher.load(name, context.device) for name in Matcher.bundled()}
+    generators = {"wells": Generator.load("wells", context.device)}
+    how = "Model-labelled questions about loans. So few show that a model works, not how well."
     return [
-        Result(
-            "Sample pairs",
-            f"{len(test)} model-labelled questions about loans; {len(dev)} more set the baselines' "
-            "thresholds. So few show that a model works, not how well.",
-            matchers | pair_baselines(dev, test),
-        ),
-        Result("Sample prose", f"{len(prose):,} characters of model-written English.", generators),
+        judge_pairs("Sample pairs", how, matchers, pairs, context.seed)[0],
+        judge_text("Sample prose", "Model-written English.", generators, prose, context.seed),
     ]

@@ -7,6 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from eval.charts import Chart
+from eval.judging.bootstrap import Bootstrap, compare
+from eval.judging.forecasts import Trials, judge_forecasts
 from eval.results import Context, Result
 from timeseries import Forecaster, metrics, weather
 from timeseries.panel import Panel
@@ -35,6 +38,22 @@ def _forecasts(
     return ours | metrics.baselines(panel, series, rows, horizon)
 
 
+def _compared(
+    title: str,
+    method: str,
+    errors: dict[str, dict[str, np.ndarray]],
+    models: list[str],
+    stretches: np.ndarray,
+    context: Context,
+) -> Result:
+    """The mean of each error, resampled by stretches of time. The first error is the headline."""
+    bootstrap = Bootstrap(stretches, context.seed)
+    scored = {name: {k: bootstrap.mean(v) for k, v in own.items()} for name, own in errors.items()}
+    baselines = [name for name in errors if name not in models]
+    headline = next(iter(errors[models[0]]))
+    return compare(title, method, scored, models, baselines, headline, bootstrap)
+
+
 def jena(context: Context) -> list[Result]:
     folder = context.data.folder
     hours = weather.load_jena(
@@ -48,19 +67,13 @@ def jena(context: Context) -> list[Result]:
         _forecasts(models, panel, series, rows, 24),
     )
     found.pop("Last value")  # at 24 hours it is the seasonal naive forecast
-    table = {
-        name: {"mae": float(np.nanmean(np.abs(own[:, -1] - actual)))} for name, own in found.items()
-    }
+    errors = {name: {"mae": np.abs(own[:, -1] - actual)} for name, own in found.items()}
+    method = "°C, from each hour of the last quarter of 2009 to 2016."
+    result = _compared("Jena, 24 hours ahead", method, errors, [*models], rows // 168, context)
     week = np.flatnonzero(np.isfinite(actual))[-240:]
-    curves = {"°C": actual[week].tolist(), "jena": found["jena"][week, -1].tolist()}
-    return [
-        Result(
-            "Jena, 24 hours ahead",
-            "°C, from each hour of the last quarter of 2009 to 2016.",
-            table,
-            curves=curves,
-        )
-    ]
+    curves = {"Actual": actual[week].tolist(), "jena": found["jena"][week, -1].tolist()}
+    result.charts = [Chart.ends_aligned("The last ten days", "Hour", "°C", curves)]
+    return [result]
 
 
 def jena_textbook(context: Context) -> list[Result]:
@@ -70,19 +83,13 @@ def jena_textbook(context: Context) -> list[Result]:
     y = readings[weather.TEMPERATURE].to_numpy()
     said = weather.jena_recipe(readings.to_numpy(), y, context.run())
     forecasts = {"Textbook Jena GRU": said, "Last value": y[-len(said) - 1 : -1]}
-    rows = {
-        name: {"mae": float(np.abs(own - y[-len(said) :]).mean())}
-        for name, own in forecasts.items()
-    }
+    errors = {name: {"mae": np.abs(own - y[-len(said) :])} for name, own in forecasts.items()}
     method = "°C, ten minutes ahead, on the last 20% of Jena's 14 variables for 2020."
-    return [
-        Result(
-            "The textbook Jena GRU",
-            method,
-            rows,
-            curves={"°C": y[-432:].tolist(), "Textbook": said[-432:].tolist()},
-        )
-    ]
+    days = np.arange(len(said)) // 144
+    result = _compared("The textbook Jena GRU", method, errors, [*errors][:1], days, context)
+    curves = {"Actual": y[-432:].tolist(), "Textbook": said[-432:].tolist()}
+    result.charts = [Chart.ends_aligned("The last three days", "Reading", "°C", curves)]
+    return [result]
 
 
 def rain(context: Context) -> list[Result]:
@@ -103,26 +110,15 @@ def rain(context: Context) -> list[Result]:
     whole = np.isfinite(windows.sum(axis=(1, 2)) + actual[:, 0])
     late = panel.stamps(series, rows[:, None])[:, 0] >= np.datetime64("2015", "ms").astype(int)
     train, test = whole & ~late, whole & late
-    found = _forecasts({"Forecaster.fit": model}, panel, series[test], rows[test], 1)
-    found["Textbook rain RNN"] = weather.rain_recipe(
-        windows[train], actual[train, 0], windows[test], context.run()
-    )[:, None]
-    method = (
-        f"Rain tomorrow at five Australian stations on {test.sum():,} days from 2015 on, from four "
-        "days of temperature, pressure and rain. Forecaster.fit also knows the station and date."
+    ours = {"Forecaster.fit": model.predictor(panel)(series[test], rows[test], 1)}
+    textbook = weather.rain_recipe(windows[train], actual[train, 0], windows[test], context.run())
+    how = (
+        "Rain tomorrow at five Australian stations from 2015 on, from four days of temperature, "
+        "pressure and rain. Forecaster.fit also knows the station and date."
     )
-    curves = {
-        "Rained": actual[test][-90:, 0].tolist(),
-        "Probability": found["Forecaster.fit"][-90:, 0].tolist(),
-    }
-    return [
-        Result(
-            "Rain",
-            method,
-            {name: metrics.brier(own, actual[test]) for name, own in found.items()},
-            curves=curves,
-        )
-    ]
+    trials = Trials(panel, series[test], rows[test], actual[test])
+    rivals = {"Textbook rain RNN": textbook[:, None]}
+    return [judge_forecasts("Rain", how, ours, trials, context.seed, rivals)]
 
 
 def _long_horizon(
@@ -142,18 +138,13 @@ def _long_horizon(
         panel.values[:, : parts[0]].std(axis=1)[series, None],
     )
     found = _forecasts({"Forecaster.fit": model}, panel, series, rows, 96)
-    scores = {
-        name: {
-            "mse": float((((own - actual) / spread) ** 2).mean()),
-            "mae": float((np.abs(own - actual) / spread).mean()),
-        }
-        for name, own in found.items()
-    }
+    off = {name: np.abs(own - actual) / spread for name, own in found.items()}
+    errors = {name: {"mse": own**2, "mae": own} for name, own in off.items()}
     method = (
         f"All columns, standardised, 96 steps from 720, from every seventh row of the test part, "
         f"after at most {_SECONDS} s of training. {model.choice}"
     )
-    return [Result(title, method, scores)]
+    return [_compared(title, method, errors, ["Forecaster.fit"], rows // 192, context)]
 
 
 weather_96 = partial(

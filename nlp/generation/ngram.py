@@ -10,15 +10,15 @@ from nlp.vocabulary import Vocabulary
 MAX_ORDER, MOST_COUNTED = 12, 2_000_000
 
 
-def ngram_bits(corpus: Corpus, test: str) -> tuple[int, float]:
-    """The order that does best on the validation text, and its bits per character on `test`.
+def ngram_surprise(corpus: Corpus, test: str, most: int = MOST_COUNTED) -> tuple[int, np.ndarray]:
+    """The order that does best on the validation text, and its bits for each character of `test`.
 
-    Of a long training text, `MOST_COUNTED` characters are counted, in evenly spaced stretches.
+    Of a long training text, `most` characters are counted, in evenly spaced stretches.
     """
     train = corpus.train
-    if len(train) > MOST_COUNTED:
+    if len(train) > most:
         starts = np.linspace(0, len(train), 100, endpoint=False, dtype=int)
-        train = "".join(train[start : start + MOST_COUNTED // 100] for start in starts)
+        train = "".join(train[start : start + most // 100] for start in starts)
     vocabulary = Vocabulary.of_characters(["\n", train])
     ids = vocabulary.spell(f"\n{train}{corpus.validation}{test}").astype(np.int64)
     known, cut = 1 + len(train), len(corpus.validation)
@@ -41,7 +41,12 @@ def ngram_bits(corpus: Corpus, test: str) -> tuple[int, float]:
         lower = _interpolate(contexts, grams, distinct, known, lower)
         contexts, grams = np.roll(grams, 1), following
     best = int(np.argmin([order[:cut].mean() for order in bits]))
-    return best + 1, float(bits[best][cut:].mean())
+    return best + 1, bits[best][cut:]
+
+
+def ngram_bits(corpus: Corpus, test: str) -> tuple[int, float]:
+    order, bits = ngram_surprise(corpus, test)
+    return order, float(bits.mean())
 
 
 def _interpolate(

@@ -39,11 +39,23 @@ class Faq:
     entries: list[str]  # what names each group
     rows: pd.DataFrame  # as typed: text, label and answer, indexed by line
 
+    def take(self, rows: np.ndarray) -> Faq:
+        return Faq(self.questions.take(rows), self.entries, self.rows.iloc[rows])
 
-def faq_in(table: Table, columns: Columns) -> Faq:
+    def groups_of(self, other: Faq) -> np.ndarray:
+        """For each question of `other`, the group of the same entry here, or -1."""
+        groups = pd.Index(self.entries).get_indexer(other.entries)[other.questions.groups]
+        # An entry with a brief answer is named by its question too, so it is found by its label.
+        by_label = dict(zip(map(plain, self.rows.label), self.questions.groups, strict=True))
+        for i in np.flatnonzero(groups < 0):
+            groups[i] = by_label.get(plain(other.rows.label.iloc[i]), -1)
+        return groups
+
+
+def faq_in(table: Table, columns: Columns, frame: pd.DataFrame | None = None) -> Faq:
     """With no intent or answer column, each question is an entry by itself."""
     text, intent, answer = faq_columns(table, columns)
-    frame = table.read()
+    frame = table.read() if frame is None else frame
     if intent and name_key(intent) in STANDARD:
         standard = frame.drop_duplicates(intent).assign(**{text: lambda first: first[intent]})
         frame = pd.concat([standard, frame[frame[text].str.strip() != ""]]).sort_index(

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from nlp.matching.calibration import fit_calibration
 from nlp.matching.columns import holds_pairs, open_texts
@@ -92,9 +91,7 @@ class Fitting:
         )
         answers = answers.take(np.flatnonzero([bool(text) for text in answers.texts]))
         if validation:
-            groups = pd.Index(faq.entries).get_indexer(validation.entries)[
-                validation.questions.groups
-            ]
+            groups = faq.groups_of(validation)
             held = Grouped(validation.questions.texts, groups).take(np.flatnonzero(groups >= 0))
             if not held:
                 raise InputError("The validation table has none of the training table's entries.")

@@ -49,8 +49,8 @@ class Trial:
     def scores(self, encode: Encode) -> Scores:
         return _top(self.search(encode)[0])
 
-    def tfidf(self) -> Scores:
-        """The entries of the nearest questions by TF-IDF."""
+    def tfidf_hits(self) -> np.ndarray:
+        """Whether each of the five entries with the nearest questions by TF-IDF is right."""
         vectorizer = character_tfidf(self.known.texts)
         order = np.argsort(self.known.groups, kind="stable")
         groups, starts = np.unique(self.known.groups[order], return_index=True)
@@ -63,7 +63,7 @@ class Trial:
             nearest = np.maximum.reduceat((asked[i : i + 128] @ known).toarray(), starts, axis=1)
             best = np.argsort(-nearest, axis=1, kind="stable")[:, :5]
             right.append(groups[best] == self.asked.groups[i : i + 128, None])
-        return _top(np.concatenate(right))
+        return np.concatenate(right)
 
 
 def _top(right: np.ndarray) -> Scores:
@@ -97,7 +97,7 @@ def fit_groups(
     weights, outcome = learn_groups(known, trial.reciprocal_rank, start, first)
     model = model_of(weights)
     rows = {"Before": trial.scores(base.encode)} if base else {}
-    rows |= {"After": trial.scores(model.encode), "TF-IDF": trial.tfidf()}
+    rows |= {"After": trial.scores(model.encode), "TF-IDF": _top(trial.tfidf_hits())}
     search = fit_no_answer(trial, model, _strangers(trial.known, base or model))
     if base and len(data) > 1.25 * askable:  # likeness to answers says little about queries
         search = base.search

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.stats import spearmanr
 from sklearn import metrics
@@ -13,6 +11,8 @@ from nlp.matching.calibration import best_threshold
 from nlp.matching.pairs import Pairs
 
 Scores = dict[str, float]
+
+_MOST_COUNTED, _PIECE = 200_000, 20_000  # texts
 
 
 def spearman(scores: np.ndarray, labels: np.ndarray) -> float:
@@ -38,12 +38,6 @@ def pair_scores(scores: np.ndarray, threshold: float, pairs: Pairs) -> Scores:
     }
 
 
-def with_fitted_threshold(
-    score: Callable[[Pairs], np.ndarray], validation: Pairs, test: Pairs
-) -> Scores:
-    return pair_scores(score(test), best_threshold(score(validation), validation.same), test)
-
-
 def character_tfidf(texts: list[str]) -> TfidfVectorizer:
     """Characters and their pairs for Chinese; longer pieces of words for spaced scripts."""
     sample = "".join(texts[:1000])
@@ -51,14 +45,22 @@ def character_tfidf(texts: list[str]) -> TfidfVectorizer:
     return TfidfVectorizer(analyzer="char_wb", ngram_range=lengths, sublinear_tf=True).fit(texts)
 
 
+def tfidf_cosines(*sets: Pairs) -> list[np.ndarray]:
+    """The cosine of each pair's TF-IDF vectors. A large set is sampled for the frequencies."""
+    texts = [text for pairs in sets for text in pairs.a + pairs.b]
+    tfidf = character_tfidf(texts[:: 1 + len(texts) // _MOST_COUNTED])
+
+    def cosines(pairs: Pairs, at: int) -> np.ndarray:
+        a, b = (tfidf.transform(side[at : at + _PIECE]) for side in (pairs.a, pairs.b))
+        return np.ravel(a.multiply(b).sum(axis=1))
+
+    return [np.concatenate([cosines(p, at) for at in range(0, len(p), _PIECE)]) for p in sets]
+
+
 def pair_baselines(validation: Pairs, test: Pairs) -> dict[str, Scores]:
     """The commoner answer, and the cosine of TF-IDF vectors, both fitted to `validation`."""
-    tfidf = character_tfidf(validation.a + validation.b + test.a + test.b)
-
-    def cosine(pairs: Pairs) -> np.ndarray:
-        return np.ravel(tfidf.transform(pairs.a).multiply(tfidf.transform(pairs.b)).sum(axis=1))
-
+    fitted, cosine = tfidf_cosines(validation, test)
     return {
-        "TF-IDF": with_fitted_threshold(cosine, validation, test),
+        "TF-IDF": pair_scores(cosine, best_threshold(fitted, validation.same), test),
         "Majority": pair_scores(np.full(len(test), validation.same.mean()), 0.5, test),
     }

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from nlp.matching.columns import (
     as_labels,
@@ -26,6 +27,7 @@ class Pairs:
     a: list[str]
     b: list[str]
     labels: np.ndarray
+    typed: pd.DataFrame | None = field(default=None, compare=False)  # both texts, by line
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -39,21 +41,26 @@ class Pairs:
         return self.labels > 0.5
 
     def take(self, rows: np.ndarray) -> Pairs:
-        return Pairs([self.a[i] for i in rows], [self.b[i] for i in rows], self.labels[rows])
+        a, b = ([side[i] for i in rows] for side in (self.a, self.b))
+        return Pairs(a, b, self.labels[rows], None if self.typed is None else self.typed.iloc[rows])
+
+    def as_typed(self, row: int) -> list[str]:
+        return [self.a[row], self.b[row]] if self.typed is None else self.typed.iloc[row].tolist()
 
 
 def read_pairs(source: Source, columns: Columns = Columns(), encoding: str | None = None) -> Pairs:
     return pairs_in(open_texts(source, columns, encoding), columns)
 
 
-def pairs_in(table: Table, columns: Columns) -> Pairs:
-    """With no label column, every pair is a match."""
+def pairs_in(table: Table, columns: Columns, frame: pd.DataFrame | None = None) -> Pairs:
+    """With no label column, every pair is a match. `frame` is the table, if it has been read."""
     sides = pair_columns(table, columns)
     label = label_column(table, columns, sides)
-    frame = table.read()
+    frame = table.read() if frame is None else frame
+    typed = frame[list(sides)]
     a, b = (plain_cells(table, frame[name]) for name in sides)
     if label is None:
-        return Pairs(a, b, np.ones(len(a), np.float32)).take(whole_rows(table, frame, a, b))
+        return Pairs(a, b, np.ones(len(a), np.float32), typed).take(whole_rows(table, frame, a, b))
     cells = frame[label].str.strip()
     labels = as_labels(cells)
     if len(odd := cells[labels.isna() & (cells != "")]):
@@ -61,8 +68,10 @@ def pairs_in(table: Table, columns: Columns) -> Pairs:
             f"{table.name}, line {odd.index[0]}: {odd.iloc[0]!r:.40} in column {label} is not a "
             "label. Use 0 and 1, yes and no, 是 and 否, or scores."
         )
-    pairs = Pairs(a, b, labels.to_numpy()).take(whole_rows(table, frame, a, b, cells.tolist()))
-    return Pairs(pairs.a, pairs.b, _on_unit_scale(pairs.labels, table.name))
+    pairs = Pairs(a, b, labels.to_numpy(), typed).take(
+        whole_rows(table, frame, a, b, cells.tolist())
+    )
+    return replace(pairs, labels=_on_unit_scale(pairs.labels, table.name))
 
 
 def _on_unit_scale(labels: np.ndarray, name: str) -> np.ndarray:

@@ -20,9 +20,11 @@ BOOKS = [
     "text/wells/time_machine_pg35.txt",
     "text/wells/war_of_the_worlds_pg36.txt",
 ]
-SHAPE = Shape(embedding=32, hidden=384, head=768, echo=True)
-PLAN = Plan(SHAPE, rate=0.012, dropout=0.12, weight_drop=0.25)
-STEPS = 8000
+SENTENCES = "open/commonvoice.en.txt"
+SHAPE = Shape(embedding=32, hidden=448, head=896, echo=True)
+WIDELY, WIDE_STEPS = Plan(SHAPE, rate=0.007, dropout=0.03, weight_drop=0.08), 8500
+CLOSELY, CLOSE_STEPS = Plan(SHAPE, rate=0.003, dropout=0.1, weight_drop=0.2), 2000
+_SHARED = 30  # characters in common with a book for which a sentence is left out
 
 _BODY = re.compile(
     r"\*\*\* ?START OF.*?\*\*\*(.*?)^(End of (the )?Project Gutenberg|\*\*\* ?END OF)", re.S | re.M
@@ -55,6 +57,27 @@ def split(files: Iterable[Path]) -> tuple[Corpus, str]:
     return Corpus(parts[0], parts[1]), parts[2]
 
 
+def with_sentences(corpus: Corpus, test: str, file: Path) -> Corpus:
+    """More English to learn words from. Some of it is from these very books, and is left out."""
+    books = (corpus.train + corpus.validation + test).lower()
+    stretches = {books[i : i + _SHARED] for i in range(len(books))}
+
+    def is_new(line: str) -> bool:
+        starts = range(len(line) - _SHARED + 1)
+        return stretches.isdisjoint(line[i : i + _SHARED] for i in starts) and bool(starts)
+
+    known, lines = set(corpus.train), read_text(file).translate(_TYPEWRITER).splitlines()
+    kept = [line for line in lines if known.issuperset(line) and is_new(line.lower())]
+    prose = "".join(" ".join(kept[i : i + 6]) + "\n" for i in range(0, len(kept), 6))
+    return Corpus(prose + corpus.train, corpus.validation)
+
+
 def build(data: Path, run: Run) -> Generator:
-    corpus, _ = split(data / book for book in BOOKS)
-    return Generator.fit(corpus, plan=PLAN, **run.keywords(steps=STEPS))
+    corpus, test = split(data / book for book in BOOKS)
+    wide = with_sentences(corpus, test, data / SENTENCES)
+    first = Generator.fit(
+        wide, plan=WIDELY, **run.stage("wide", 1).keywords(seconds=None, steps=WIDE_STEPS)
+    )
+    if first.outcome and first.outcome.ended == "interrupted":
+        return first
+    return Generator.fit(corpus, base=first, plan=CLOSELY, **run.keywords(steps=CLOSE_STEPS))

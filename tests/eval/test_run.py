@@ -1,24 +1,10 @@
-import json
 
-import pytest
 
 from eval.report import Report
 from eval.results import Result
 from eval.speed.timing import race
 from eval.tasks import TASKS, find_task
 from eval.tasks.sample import SAMPLES
-
-
-@pytest.fixture
-def run(command, tmp_path, monkeypatch):
-    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
-
-    def run(*arguments):
-        done = command("eval.run", "--offline", "--out", tmp_path / "out", *arguments)
-        report = tmp_path / "out/report.json"
-        return done, report.exists() and json.loads(report.read_text("utf-8"))
-
-    return run
 
 
 def test_with_no_data_it_scores_the_sample_and_says_what_it_skipped(run, tmp_path):
@@ -46,9 +32,27 @@ def test_a_data_folder_is_scored_and_a_skipped_request_fails(run, tmp_path):
         (folder / f"{split}.tsv").write_bytes((SAMPLES / "loan_pairs.tsv").read_bytes())
     done, report = run("--task", "atec", "wells", "--data-dir", tmp_path / "data")
     rows = report["results"]["atec"][0]["rows"]
-    assert list(rows["atec"]) == ["accuracy", "precision", "recall", "f1", "auc", "spearman"]
+    assert rows["atec"]["f1"] > rows["TF-IDF"]["f1"]
+    assert {"pairs/atec/test.tsv", "nlp: atec"} <= report["sha256"].keys()
     assert rows["Majority"]["accuracy"] == 50
     assert (done.returncode, list(report["skipped"])) == (1, ["wells"])
+
+
+def test_one_failed_task_does_not_lose_the_others(run, monkeypatch):
+    monkeypatch.setattr("eval.tasks.airline.hello", lambda context: 1 / 0)
+    done, report = run("--task", "hello", "airline")
+    assert (done.returncode, list(report["results"])) == (1, ["airline"])
+    assert "ZeroDivisionError" in report["failed"]["hello"]
+
+
+def test_the_results_page_takes_new_tasks_and_keeps_the_rest(run, command, tmp_path):
+    publish = ("eval.publish", tmp_path / "out/report.json", "--page", page := tmp_path / "r.md")
+    for task in ("sample", "airline", "airline"):
+        _, report = run("--task", task)
+        assert command(*publish).returncode == 0
+    text = page.read_text("utf-8")
+    assert [text.count(title) for title in ("### Airline", "### Sample pairs")] == [1, 1]
+    assert f"{report['results']['airline'][0]['rows']['general']['mean']:.1f}" in text
 
 
 def test_an_unknown_task_lists_the_known(run):

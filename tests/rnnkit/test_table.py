@@ -99,6 +99,9 @@ def test_containers(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "x.xlsx")
     pd.DataFrame(ROWS, columns=NAMES).to_json(tmp_path / "x.json", orient="records", lines=True)
+    pd.DataFrame(ROWS, list("wxyz"), NAMES).to_parquet(tmp_path / "x.parquet")
+    with zipfile.ZipFile(tmp_path / "book.zip", "w") as archive:
+        archive.write(tmp_path / "x.xlsx", "x.xlsx")
     for path in tmp_path.iterdir():
         assert cells(path) == ROWS, path
 
@@ -125,6 +128,8 @@ def test_missing_binary_and_wrongly_named(tmp_path, write):
         (tmp_path, {}, "folder"),
         (tmp_path / "x.png", {}, "not a text file"),
         (write("text", "x.xlsx"), {}, "Cannot read"),
+        (write("text", "x.xls"), {}, "Save it as .xlsx"),
+        (write("text", "x.parquet"), {}, "not a readable Parquet"),
         (write(joined(), encoding="gbk"), {"encoding": "utf-8"}, "--encoding"),
         (write(joined(), "y.csv"), {"encoding": "klingon"}, "Unknown encoding"),
     ]:

@@ -86,9 +86,8 @@ def test_backtest_scores_agree_with_a_plain_calculation(forecaster):
     assert scores.mase["Seasonal naive"] == pytest.approx(
         np.abs(y[132:] - y[120:132]).mean() / np.abs(y[12:132] - y[:120]).mean()
     )
-    assert (
-        metrics.point_scores(np.array([[0.0, 3]]), np.array([[0.0, 1]]), np.ones(1))["smape"] == 50
-    )
+    terms = metrics.terms(False, np.array([[0.0, 3]]), np.array([[0.0, 1]]), np.ones(1))
+    assert metrics.averaged(terms)["smape"] == 50
 
 
 def test_one_bad_series_among_2000(command, tmp_path):

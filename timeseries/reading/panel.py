@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from rnnkit import limits
 from rnnkit.errors import InputError
 from rnnkit.table import Source, Table
 from timeseries.calendar import STAMP, Calendar
@@ -17,7 +18,7 @@ from timeseries.reading import columns
 from timeseries.reading.numbers import read_numbers, sentinels, uses_decimal_comma
 from timeseries.reading.season import given_periods, guess_periods
 from timeseries.reading.shape import read_frame
-from timeseries.settings import MAX_CELLS, Layout, as_list
+from timeseries.settings import Layout, as_list
 
 log = logging.getLogger("rnnkit")
 
@@ -186,11 +187,11 @@ def _on_grid(
     steps = calendar.steps(last[block], stamps)  # 0 at a block's last value
     before = -steps[firsts]
     offsets = np.append(0, np.cumsum(before + np.maximum.reduceat(steps, firsts) + 1))
-    if offsets[-1] * len(values) > MAX_CELLS or offsets[-1] > 50 * len(block) + 1000:
+    if offsets[-1] * len(values) > limits.current().cells or offsets[-1] > 50 * len(block) + 1000:
         raise InputError(
             f"The rows look {calendar.name}, but {len(block):,} rows would spread over "
             f"{offsets[-1]:,} steps. Check for a mistyped date, or add events up by hour or day. "
-            f"A table may have {MAX_CELLS:,} cells."
+            f"A table may have {limits.current().cells:,} cells."
         )
     ends = offsets[:-1] + before + 1
     rows = ends[block] - 1 + steps

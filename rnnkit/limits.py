@@ -1,0 +1,69 @@
+"""How large an input may be, and the check that refuses a larger one before it is read."""
+
+from __future__ import annotations
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
+
+import numpy as np
+
+from rnnkit.errors import InputError
+
+
+@dataclass(frozen=True)
+class Limits:
+    size: int = 4_000_000_000  # bytes, once unpacked
+    line: int = 10_000_000  # bytes in one line of a table
+    rows: int = 100_000_000
+    columns: int = 200_000
+    cells: int = 100_000_000  # held at once: a whole table, series on their grid, or a forecast
+
+    def check(self, name: object, kind: str, found: int) -> None:
+        if found <= (limit := getattr(self, kind)):
+            return
+        if kind == "size":
+            raise InputError(f"{name} is past the limit of {limit / 1e6:,g} MB, once unpacked.")
+        if kind == "line":
+            raise InputError(f"{name} has a line past the limit of {limit / 1e6:,g} MB.")
+        raise InputError(f"{name} is past the limit of {limit:,} {kind}. Split it.")
+
+
+_CURRENT = ContextVar("limits", default=Limits())  # noqa: B039 (it is frozen)
+current = _CURRENT.get
+
+
+@contextmanager
+def limited(limits: Limits) -> Iterator[None]:
+    """Hold this thread's reading to other limits."""
+    before = _CURRENT.set(limits)
+    try:
+        yield
+    finally:
+        _CURRENT.reset(before)
+
+
+def check_archive(name: object, archive: zipfile.ZipFile) -> None:
+    """The sizes that it declares can be trusted: `zipfile` reads no further."""
+    current().check(name, "size", sum(member.file_size for member in archive.infolist()))
+
+
+def count_lines(name: object, file: IO[bytes], any_length: bool = False) -> int:
+    """Pass over `file` a piece at a time, and stop as soon as it is past a limit."""
+    limits, size, line_start, feeds, returns = current(), 0, 0, 0, 0
+    for piece in iter(partial(file.read, min(1 << 20, limits.line)), b""):
+        codes = np.frombuffer(piece, np.uint8)
+        feeds += int(np.count_nonzero(codes == 10))
+        returns += int(np.count_nonzero(codes == 13))
+        if (end := max(piece.rfind(b"\n"), piece.rfind(b"\r"))) >= 0:
+            line_start = size + end + 1
+        size += len(piece)
+        limits.check(name, "size", size)
+        if not any_length:
+            limits.check(name, "line", size - line_start)
+            limits.check(name, "rows", max(feeds, returns))
+    return max(feeds, returns) + 1
