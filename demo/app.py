@@ -1,56 +1,106 @@
-"""Put the tabs together and serve them."""
+"""Put the tabs together, once for each language, and serve them."""
 
 from __future__ import annotations
 
+import os
+import secrets
+import threading
 from pathlib import Path
 
 import gradio as gr
+from starlette.middleware import Middleware
 
+from demo.api import add_endpoints
 from demo.continue_tab import continue_tab
+from demo.evaluate_tab import evaluate_tab
+from demo.forecast_tab import forecast_tab
+from demo.guard import Guard
 from demo.match_tab import match_tab
-from demo.models import Models
+from demo.search_tab import search_tab
+from demo.service import Service
+from demo.train_tab import train_tab
+from demo.view import View
+from demo.wording import LANGUAGES
 from rnnkit import InputError
 
+_TABS = {
+    "Match": match_tab,
+    "Search": search_tab,
+    "Continue": continue_tab,
+    "Forecast": forecast_tab,
+    "Train": train_tab,
+    "Evaluate": evaluate_tab,
+}
+# A Chinese browser starts on the Chinese page, unless it has just asked for the English one.
+_HEAD = """<script>
+if (/^zh/.test(navigator.language) && /(?<!zh)\\/$/.test(location.pathname)
+    && !location.search.includes("lang=en")) location.replace("zh" + location.search);
+</script>"""
 
-def build(models: Models) -> gr.Blocks:
-    with gr.Blocks(title="rnnkit", analytics_enabled=False) as page:
-        gr.HTML(
-            "<h1>rnnkit</h1><p>Small recurrent models that match sentences and continue text.</p>",
-            elem_id="masthead",
-            padding=False,
-        )
-        with gr.Tab("Match"):
-            match_tab(models.matchers)
-        with gr.Tab("Continue"):
-            continue_tab(models.generators)
-    return page
+
+def _page(view: View, page: gr.Blocks) -> None:
+    other, link = ("en", "./?lang=en") if view.language == "zh" else ("zh", "./zh")
+    gr.Navbar(visible=False)
+    gr.HTML(view.cards.masthead(link, LANGUAGES[other]), padding=False)
+    for title, tab in _TABS.items():
+        with gr.Tab(view.say(title)):
+            tab(view)
+    view.refresh_lists(page.load)
 
 
-def launch(models: Models, port: int | None = None, public: bool = False) -> gr.Blocks:
+def build(service: Service) -> gr.Blocks:
+    with gr.Blocks(title="rnnkit", analytics_enabled=False, fill_width=True) as page:
+        _page(View(service, "en"), page)
+        add_endpoints(service)
+    with page.route(LANGUAGES["zh"], "/zh"):
+        _page(View(service, "zh"), page)
+    return page.queue(max_size=service.caps.queue, default_concurrency_limit=8)
+
+
+def launch(service: Service, port: int | None = None, public: bool = False) -> gr.Blocks:
     """Start serving in a thread. The fonts are the system's, so the page fetches nothing."""
     theme = gr.themes.Default(
         primary_hue="teal",
         neutral_hue="slate",
+        radius_size="lg",
         font=[gr.themes.Font(name) for name in ("system-ui", "sans-serif")],
         font_mono=[gr.themes.Font(name) for name in ("ui-monospace", "monospace")],
+    ).set(
+        button_primary_background_fill="*primary_600",
+        button_primary_background_fill_hover="*primary_700",
+        body_text_color_subdued="*neutral_500",
+        body_text_color_subdued_dark="*neutral_400",
     )
-    page = build(models)
+    password = os.environ.get("RNNKIT_PASSWORD", "").encode()
+    service.warm_up()
+    page = build(service)
     try:
         page.launch(
             server_name="0.0.0.0" if public else "127.0.0.1",
             server_port=port,
             share=False,
             prevent_thread_lock=True,
+            auth=(lambda _, given: secrets.compare_digest(given.encode(), password))
+            if password
+            else None,
+            auth_message="Any name, and the password. 用户名任填，再输入密码。",
             theme=theme,
+            head=_HEAD,
             css_paths=Path(__file__).with_name("style.css"),
             footer_links=["api"],
-            max_file_size=1,  # no tab takes a file
+            max_file_size=service.caps.upload_mb * 10**6,
+            max_threads=64,
+            state_session_capacity=500,
+            app_kwargs={"middleware": [Middleware(Guard, store=service.store)]},
             run_history=False,
             enable_monitoring=False,
             ssr_mode=False,
+            mcp_server=False,
         )
     except OSError as error:
         raise InputError(
             f"Cannot listen on port {port or 7860}. Choose another with --port."
         ) from error
+    service.jobs.warm_up()
+    threading.Thread(target=service.store.keep_sweeping, daemon=True).start()
     return page

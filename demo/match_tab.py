@@ -1,84 +1,55 @@
-"""The Match tab: do two sentences mean the same?"""
+"""The Match tab: do two sentences mean the same? One pair, or a file of them."""
 
 from __future__ import annotations
 
-import html
-from dataclasses import asdict
-from typing import Any
-
 import gradio as gr
 
-from demo.errors import shown_to_visitor
-from nlp import Match, Matcher
+from demo.view import Form, View, offer
 
-EXAMPLES = [
-    ["怎么修改收货地址", "我想换一个收货地址"],
-    ["这件外套可以机洗", "这件外套不可以机洗"],
-    ["最近的地铁站在哪里", "Where is the nearest subway station?"],
-]
+EXAMPLES = {
+    "A paraphrase": ["怎么修改收货地址", "我想换一个收货地址"],
+    "A negation": ["这件外套可以机洗", "这件外套不可以机洗"],
+    "A translation": ["最近的地铁站在哪里", "Where is the nearest subway station?"],
+    "Another amount": ["Send 50 dollars to my sister", "Send 500 dollars to my sister"],
+}
+_EXPLAINED = 300  # characters; a longer text is not scored again for each word
 
 
-def match_tab(matchers: dict[str, Matcher]) -> None:
-    default = next(iter(matchers))
-
-    def judge(a: str, b: str, model: str = default) -> tuple[str, dict[str, Any]]:
-        with shown_to_visitor():
-            result = matchers[model].match(a, b)
-        threshold = matchers[model].threshold
-        return _verdict(result, threshold), asdict(result) | {"threshold": threshold}
-
-    def answer(a: str, b: str, model: str = default) -> dict[str, Any]:
-        """Say whether two texts mean the same."""
-        return judge(a, b, model)[1]
-
-    def show(a: str, b: str, model: str = default) -> str:
-        return judge(a, b, model)[0]
-
-    with gr.Row(equal_height=True):
+def match_tab(view: View) -> None:
+    say, service = view.say, view.service
+    view.heading("Do two sentences mean the same?", "In Chinese, in English, or one of each.")
+    with gr.Row():
         with gr.Column():
-            a = gr.Textbox(label="Sentence A", placeholder=EXAMPLES[0][0])
-            b = gr.Textbox(label="Sentence B", placeholder=EXAMPLES[0][1])
-            button = gr.Button("Compare", variant="primary")
+            a, b = gr.Textbox(label=say("Sentence A")), gr.Textbox(label=say("Sentence B"))
+            compare = gr.Button(say("Compare"), variant="primary")
+            examples = view.examples({say(k): {a: x, b: y} for k, (x, y) in EXAMPLES.items()})
         with gr.Column():
-            verdict = gr.HTML(
-                '<div class="card quiet">Type two sentences, or pick an example.</div>',
-                padding=False,
-                elem_id="verdict",
-            )
-    gr.Examples(
-        EXAMPLES,
-        [a, b],
-        verdict,
-        show,
-        run_on_click=True,
-        cache_examples=False,
-        api_visibility="private",
+            verdict = view.card("Type two sentences, or pick an example.", "verdict")
+    view.heading(
+        "Score a whole file",
+        "A table with two columns of text comes back with a verdict for each row.",
     )
-    with gr.Accordion("Settings", open=False):
-        model = gr.Dropdown(list(matchers), value=default, label="Model")
+    with gr.Row():
+        with gr.Column():
+            pairs = view.picker("Upload pairs", {"pairs": "Questions about loans"}, "pairs")
+            download = view.download("Download the scored file")
+        with gr.Column():
+            table = view.card("CSV, TSV, Excel, JSON Lines or Parquet.", "scored")
+    with view.settings():
+        model, boxes = view.models("matcher"), view.reading("a", "b")
+        again = gr.Button(say("Read the file again"), size="sm")
 
-    gr.on(
-        [button.click, a.submit, b.submit],
-        show,
-        [a, b, model],
-        verdict,
-        api_visibility="private",
-        show_progress="hidden",
-    )
-    gr.Button(visible=False).click(answer, [a, b, model], gr.JSON(visible=False), api_name="match")
+    def judge(who: str, form: Form) -> Form:
+        texts = form[a] or "", form[b] or ""
+        matcher = service.matcher(who, form[model], *texts)
+        words = matcher.explain(*texts) if max(map(len, texts)) <= _EXPLAINED else None
+        match = words.match if words else matcher.match(*texts)
+        return {verdict: view.cards.verdict(match, matcher.threshold, words)}
 
+    def score(who: str, form: Form) -> Form:
+        done, out = service.score(who, form[model], view.given(form, pairs, boxes))
+        return {table: view.cards.scored(done.value, done.notes), download: offer(out)}
 
-def _verdict(result: Match, threshold: float) -> str:
-    kind, words = ("yes", "Same meaning") if result.is_match else ("no", "Different meaning")
-    unknown = html.escape(" ".join(result.unknown[:40]))
-    return f"""
-    <div class="card {kind}">
-      <div class="answer">{words}</div>
-      <div class="gauge" aria-hidden="true">
-        <div class="level" style="width: {result.probability:.1%}"></div>
-        <div class="mark" style="left: {threshold:.1%}"></div>
-      </div>
-      <div>Probability <b>{result.probability:.0%}</b>; a match starts at {threshold:.0%}.
-        Cosine {result.cosine:.2f}.</div>
-      {f'<div class="quiet">New to this model: {unknown}</div>' if unknown else ""}
-    </div>"""
+    view.on([compare.click, a.submit, b.submit, *examples], judge, [a, b, model], verdict)
+    inputs = [pairs.chosen, model, *boxes.values()]
+    view.on([*pairs.events, again.click], score, inputs, table, [download], slow=True)

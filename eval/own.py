@@ -15,10 +15,12 @@ import timeseries
 from eval.results import Result
 from nlp.matching.settings import Columns
 from rnnkit import InputError, folder
+from rnnkit.notes import collected
 from rnnkit.table import Table
 from rnnkit.writing import with_columns
 
 if TYPE_CHECKING:
+    from eval.report import Report
     from nlp import Generator, Matcher
     from timeseries import Forecaster
 
@@ -63,13 +65,23 @@ def load(task: str, path: Path, device: str) -> Any:
     return kind.load(path, device)
 
 
-def evaluate(task: str, models: Mapping[str, Any], job: Job) -> Result:
+def add_to(report: Report, task: str, homes: Mapping[str, Path], job: Job, device: str) -> Result:
+    """Evaluate the models in `homes`, and put the result, notes and hashes in `report`."""
     judges: dict[str, Callable[[Any, Job], Result]] = {
         "matcher": _matchers,
         "generator": _generators,
         "forecaster": _forecasters,
     }
-    return judges[task](models, job)
+    with collected() as notes:
+        result = judges[task]({name: load(task, home, device) for name, home in homes.items()}, job)
+    report.results["data"] = [result]
+    report.add_notes(notes, job.files)
+    for role, path in (("data", job.data), ("train", job.train), ("faq", job.faq)):
+        if path:
+            report.record(f"{role}: {path.name}", path)
+    for name, home in homes.items():
+        report.record(f"{task}: {name}", home)
+    return result
 
 
 def _matchers(matchers: Mapping[str, Matcher], job: Job) -> Result:

@@ -89,22 +89,12 @@ def run(
 def _run_own(report: Report, job: Job, names: list[str], device: str, out: Path) -> None:
     from eval import own
     from eval.report import FILES
-    from rnnkit.notes import collected
     from rnnkit.writing import check_not_input, write_table
 
     for name in (*FILES, PREDICTIONS):
         check_not_input(out / name, *job.files)
     task, homes = own.find_models(names, job.horizon is not None or "target" in job.layout)
-    models = {name: own.load(task, home, device) for name, home in homes.items()}
-    with collected() as notes:
-        result = own.evaluate(task, models, job)
-    report.results["data"] = [result]
-    report.add_notes(notes, job.files)
-    for role, path in zip(("data", "train", "faq"), (job.data, job.train, job.faq), strict=True):
-        if path:
-            report.record(f"{role}: {path.name}", path)
-    for name, home in homes.items():
-        report.record(f"{task}: {name}", home)
+    result = own.add_to(report, task, homes, job, device)
     assert result.predictions
     write_table(cli.counted(result.predictions()), out / PREDICTIONS)
     cli.note(f"Wrote each row's prediction to {out / PREDICTIONS}.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from typing import TYPE_CHECKING
 
 from rnnkit.errors import InputError
@@ -16,6 +17,7 @@ def choose_device(request: str = "auto") -> torch.device:
     """CUDA, else MPS, else the CPU for `auto`. Any other request is met exactly or refused."""
     import torch
 
+    limit_threads()
     present = {
         "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
         "mps": int(torch.backends.mps.is_available()),
@@ -60,7 +62,16 @@ def training_dtype(device: torch.device, cell: Cell) -> torch.dtype | None:
 
 @functools.cache
 def cpu_threads() -> int:
-    """The cores that this process may use, within a container's CPU limit."""
+    """The cores that this process may use, within a container's CPU limit and OMP_NUM_THREADS."""
     import joblib
 
-    return int(joblib.cpu_count())
+    asked, cores = os.environ.get("OMP_NUM_THREADS", ""), int(joblib.cpu_count())
+    return min(cores, int(asked) or 1) if asked.isdecimal() else cores
+
+
+def limit_threads() -> None:
+    """Torch counts the host's cores, and threads beyond a container's limit only wait for it."""
+    import torch
+
+    if torch.get_num_threads() > cpu_threads():
+        torch.set_num_threads(cpu_threads())

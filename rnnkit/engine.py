@@ -153,6 +153,12 @@ def _scan(
                     into[j] = h[row, j]
 
 
+def check_sizes(*pairs: tuple[int, int]) -> None:
+    """The kernels check no bounds, so a model's parts must be known to fit before they run."""
+    if any(found != wanted or not found for found, wanted in pairs):
+        raise ValueError("the weights do not fit together")
+
+
 def _aligned(values: np.ndarray) -> np.ndarray:
     """A copy that starts on a cache line; a vector load across two lines costs double."""
     space = np.empty(values.nbytes + 64, np.uint8)
@@ -185,8 +191,7 @@ class Linear:
     def padded(self, x: np.ndarray) -> np.ndarray:
         """The product for float32 rows `x`, with spare columns up to a whole tile."""
         out = np.empty((len(x), self.width), np.float32)
-        if x.shape[1] != self.inputs:
-            raise ValueError("the weights do not fit together")
+        check_sizes((x.shape[1], self.inputs))
         self.fill(np.ascontiguousarray(x), out)
         return out
 

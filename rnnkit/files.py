@@ -23,7 +23,7 @@ def replacing(target: PathLike) -> Iterator[Path]:
             new.mkdir()
             new /= target.name  # writers choose a format by the name
             yield new
-            for file in new.iterdir() if new.is_dir() else [new]:
+            for file in filter(Path.is_file, [new, *new.rglob("*")]):
                 with file.open("r+b") as handle:
                     os.fsync(handle.fileno())
             try:

@@ -22,7 +22,7 @@ from rnnkit.settings import PathLike
 
 FORMAT = 1
 TASKS = ("matcher", "generator", "forecaster")
-CONFIG, WEIGHTS, VOCABULARY, CARD = (
+FILES = CONFIG, WEIGHTS, VOCABULARY, CARD = (
     "config.json",
     "model.safetensors",
     "vocabulary.json",
@@ -82,7 +82,7 @@ def check_destination(folder: PathLike, overwrite: bool) -> None:
         raise InputError(f"{path} is a file. A model is saved as a folder: choose another name.")
     names = {entry.name for entry in path.iterdir()} if path.exists() else set()
     names.discard(".DS_Store")
-    if names and (WEIGHTS not in names or names - {CONFIG, WEIGHTS, VOCABULARY, CARD}):
+    if names and (WEIGHTS not in names or names - {*FILES}):
         raise InputError(f"{path} holds files that are not a model's. Choose an empty folder.")
     if names and not overwrite:
         raise InputError(f"{path} already holds a model. Choose another folder, or overwrite it.")
@@ -154,7 +154,7 @@ def opened(model: PathLike, task: str, shelf: Path) -> Iterator[Stored]:
         missing = Path(error.filename).name
         raise InputError(f"{model} is not a whole model folder: {missing} is missing.") from error
     except (
-        OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError,
+        OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, ArithmeticError,
         safetensors.SafetensorError,
     ) as error:  # fmt: skip
         raise InputError(f"The model folder {model} is damaged: {error}.") from error
@@ -173,4 +173,9 @@ def _read(path: Path, task: str) -> Stored:
             raise ValueError(f"{name} is not the file that was saved")
     card = (path / CARD).read_text("utf-8", "replace") if (path / CARD).exists() else ""
     weights = _unpack(safetensors.numpy.load(contents[WEIGHTS]))
-    return Stored(config, weights, json.loads(contents[VOCABULARY]), card)
+    vocabulary = json.loads(contents[VOCABULARY])
+    if not isinstance(vocabulary, list) or not all(isinstance(entry, str) for entry in vocabulary):
+        raise ValueError("the vocabulary is not a list of texts")
+    if not all(np.isfinite(values).all() for values in weights.values()):
+        raise ValueError("some weights are not finite")
+    return Stored(config, weights, vocabulary, card)

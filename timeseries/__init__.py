@@ -1,5 +1,6 @@
 """Forecasts with honest ranges, from small recurrent networks."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,3 +19,12 @@ def __getattr__(name: str) -> Any:
     from timeseries.forecaster import Forecaster
 
     return Forecaster
+
+
+INSTALLED = {"airline": ("airline", "load"), "seattle": ("weather", "load_seattle")}
+
+
+def installed(name: str) -> Any:
+    """One of the tables that need no download."""
+    module, function = INSTALLED[name]
+    return getattr(import_module(f"timeseries.{module}"), function)()

@@ -31,10 +31,8 @@ File = Annotated[Path, Argument(help="A table; or `airline` or `seattle`, which 
 
 
 def _table(file: Path) -> Any:
-    from timeseries import airline, weather
-
-    installed = {"airline": airline.load, "seattle": weather.load_seattle}
-    return installed[str(file)]() if str(file) in installed and not file.is_file() else file
+    named = str(file) in timeseries.INSTALLED and not file.is_file()
+    return timeseries.installed(str(file)) if named else file
 
 
 @app.command()
@@ -51,6 +49,7 @@ def forecast(
     """Forecast with 80% and 95% ranges, and say whether that beats the simple baselines."""
     layout = layout_of(locals())
     from rnnkit.writing import check_output, write_table
+    from timeseries.results import for_writing
 
     check_output(out, file)
     if plot:
@@ -62,27 +61,12 @@ def forecast(
     result = forecaster.forecast(panel, horizon)
     if plot:
         forecaster.plot(panel, result, plot)
-    write_table(_pieces(result), out, as_json)
+    write_table(for_writing(result), out, as_json)
     try:
         cli.note(forecaster.backtest(panel, horizon).verdict)
     except InputError as error:
         cli.note(f"No verdict. {error}")
     raise typer.Exit(1 if panel.failed else 0)
-
-
-def _pieces(frame: Any) -> Any:
-    """Dates as short as they can be, and numbers to seven figures."""
-    dates = {name: frame[name].astype(str) for name in frame.select_dtypes("datetime")}
-    frame = frame.assign(**dates)
-    for start in range(0, len(frame), 50_000):
-        piece = frame.iloc[start : start + 50_000]
-        yield piece.assign(
-            **{
-                n: [float(f"{x:.7g}") for x in piece[n].tolist()]
-                for n in piece.select_dtypes(float)
-                if n not in ("y", "unique_id")
-            }
-        )
 
 
 @app.command()
@@ -99,13 +83,14 @@ def backtest(
     """Forecast from points in the table's past, beside the last value and seasonal naive."""
     layout = layout_of(locals())
     from rnnkit.writing import check_output, write_table
+    from timeseries.results import for_writing
 
     check_output(out, file)
     result = timeseries.Forecaster.load(model, device).backtest(
         _table(file), horizon, cuts, **layout
     )
     if out:
-        write_table(_pieces(result.forecasts), out)
+        write_table(for_writing(result.forecasts), out)
     if as_json:
         fields = {name: value for name, value in vars(result).items() if name != "forecasts"}
         cli.print_json(fields | {"scores": json.loads(result.scores.to_json(orient="index"))})

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rnnkit import folder, limits
-from rnnkit.device import accelerator, check_device
+from rnnkit.device import accelerator, check_device, limit_threads
 from rnnkit.errors import InputError
 from rnnkit.recurrent import weights_of, with_weights
 from rnnkit.settings import Cell, OnProgress, Outcome, PathLike, Run, check_cell
@@ -173,6 +173,7 @@ class Forecaster:
 
     def predictor(self, panel: Panel) -> Predict:
         """A function from series, rows and a horizon to the quantiles from those rows on."""
+        limit_threads()
         network = self.network
         if gpu := accelerator(self.device, len(panel.block) >= _LARGE_JOB):
             network = copy.deepcopy(network).to(gpu)

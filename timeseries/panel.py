@@ -83,6 +83,17 @@ class Panel:
             return np.where(inside, self.values[self.target[series, None], at], np.nan)
         return np.where(inside[..., None], self.values[column, at[..., None]], np.nan)
 
+    def recent(self, series: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """The dates and values of one series' last `steps` at most."""
+        at, block = np.array([series]), self.block[series]
+        back, end = (
+            np.arange(-min(steps, self.ends[block] - self.offsets[block]), 0),
+            self.ends[[block]],
+        )
+        return self.calendar.shown(self.stamps(at, end[:, None] + back))[0], self.window(
+            at, end, back
+        )[0]
+
     def stamps(self, series: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`rows` is (series, any number)."""
         block = self.block[series, None]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 import matplotlib
-import numpy as np
 import pandas as pd
 from matplotlib import dates, font_manager
 from matplotlib.figure import Figure
@@ -36,15 +35,9 @@ def plot(panel: Panel, forecast: pd.DataFrame, path: PathLike) -> None:
     ):
         figure = Figure((9, 1 + 2.6 * count), dpi=110, layout="constrained")
         for series, axes in enumerate(figure.subplots(count, squeeze=False)[:, 0]):
-            own, block = forecast[forecast.unique_id == panel.names[series]], panel.block[series]
-            shown = min(
-                panel.ends[block] - panel.offsets[block],
-                max(5 * len(own), 3 * panel.periods[0], 40),
-            )
-            back, at, end = np.arange(-shown, 0), np.array([series]), panel.ends[[block]]
+            own = forecast[forecast.unique_id == panel.names[series]]
             axes.plot(
-                panel.calendar.shown(panel.stamps(at, end[:, None] + back))[0],
-                panel.window(at, end, back)[0],
+                *panel.recent(series, max(5 * len(own), 3 * panel.periods[0], 40)),
                 color=INK,
                 lw=1.2,
                 marker=".",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -25,3 +27,18 @@ def as_frame(
     frame = pd.DataFrame(columns)
     frame.attrs = {"repairs": panel.repairs, "failed": panel.failed}
     return frame
+
+
+def for_writing(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """In pieces, with dates as short as they can be, and numbers to seven figures."""
+    dates = {name: frame[name].astype(str) for name in frame.select_dtypes("datetime")}
+    frame = frame.assign(**dates)
+    for start in range(0, len(frame), 50_000):
+        piece = frame.iloc[start : start + 50_000]
+        yield piece.assign(
+            **{
+                n: [float(f"{x:.7g}") for x in piece[n].tolist()]
+                for n in piece.select_dtypes(float)
+                if n not in ("y", "unique_id")
+            }
+        )

@@ -57,6 +57,12 @@ def fit_rain(days: Source, rain: str, inputs: Sequence[str], **options: Any) -> 
     return Forecaster.fit(days, 1, target=rain, inputs=inputs, lookback=4, **options)
 
 
+def fit_seattle_rain(**options: Any) -> Forecaster:
+    """The last year is kept unseen, for a backtest."""
+    inputs = ["precipitation", "temp_max", "temp_min", "wind"]
+    return fit_rain(load_seattle(), "rain", inputs, holdout=365, **options)
+
+
 def _standardised(x: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.nan_to_num((x - np.nanmean(known, axis=0)) / (np.nanstd(known, axis=0) + 1e-9))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from nlp.generation import echo
 from nlp.generation.settings import Shape
-from rnnkit.engine import Layer, Linear
+from rnnkit.engine import Layer, Linear, check_sizes
 from rnnkit.folder import Weights
 
 State = list[np.ndarray]  # each layer's (2, rows, hidden), and then the echo's memory
@@ -35,13 +35,17 @@ class Engine:
         else:
             self.readout.append(linear("output"))
         self.bets = linear("bets") if shape.echo else None
-        features = self.readout[0].size if shape.head else self.layers[-1].size
-        if self.bets and (self.bets.inputs, self.bets.size) != (features, echo.LENGTHS):
-            raise ValueError("the weights do not fit together")
         self.featured = int(bool(shape.head))  # the part of the readout whose input the bets share
-        sizes = [self.layers[-1].size, *(part.size for part in self.readout)]
-        if sizes != [*(part.inputs for part in self.readout), len(self.embedding)]:
-            raise ValueError("the weights do not fit together")
+        sizes = [shape.hidden, *(part.size for part in self.readout)]
+        check_sizes(
+            *((layer.size, shape.hidden) for layer in self.layers),
+            *((layer.input.inputs, shape.hidden) for layer in self.layers[1:]),
+            *zip(
+                sizes, [*(part.inputs for part in self.readout), len(self.embedding)], strict=True
+            ),
+        )
+        if self.bets:
+            check_sizes((self.bets.inputs, sizes[self.featured]), (self.bets.size, echo.LENGTHS))
 
     def zero_state(self, rows: int = 1) -> State:
         return [*(layer.zero_state(rows) for layer in self.layers), echo.new_memory(rows)]

@@ -24,6 +24,7 @@ class Duplicates:
     kept: pd.DataFrame  # as they came
     removed: pd.DataFrame  # as they came, then row, kept_row, kept_text and probability
     groups: dict[int, list[int]]  # each row that was kept for others, and those others
+    texts: dict[int, str]  # of the rows that were removed
     has_header: bool  # if not, the columns are called 1, 2, 3
 
 
@@ -81,5 +82,9 @@ def dedupe(
         probability=np.nan_to_num(probability[own[rows]], nan=1).round(6),
     )
     return Duplicates(
-        frame.iloc[np.setdiff1d(np.arange(len(frame)), rows)], removed, groups, has_header
+        frame.iloc[np.setdiff1d(np.arange(len(frame)), rows)],
+        removed,
+        groups,
+        cells.iloc[rows].to_dict(),
+        has_header,
     )

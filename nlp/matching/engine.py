@@ -11,7 +11,7 @@ import numpy as np
 from nlp.matching.settings import Shape
 from nlp.sequences import Sequences
 from rnnkit.device import cpu_threads
-from rnnkit.engine import Layer, Linear, kernel
+from rnnkit.engine import Layer, Linear, check_sizes, kernel
 from rnnkit.folder import Weights
 
 _BLOCK_TOKENS = 2048  # a thread's share at a time: its states stay in cache
@@ -31,6 +31,21 @@ class Engine:
         if shape.projection:
             self.project = linear("project")
             self.gate = np.append(weights["gate.weight"], weights["gate.bias"])
+            check_sizes(
+                (len(self.gate), 2 * shape.hidden + 1),
+                (self.project.inputs, 4 * shape.hidden + shape.embedding),
+                (self.project.size, shape.projection),
+            )
+        check_sizes(
+            *((layer.size, shape.hidden) for layer in self.layers),
+            *((layer.input.inputs, shape.embedding) for layer in self.layers),
+            (self.embedding.ndim, 2),
+            (self.embedding.shape[1], shape.embedding),
+            (self.features.inputs, 2 * shape.hidden),
+            (self.head.inputs, 4 * self.features.size + 1),
+            (self.last.inputs, self.head.size),
+            (self.last.size, 1),
+        )
         # Each token's share of the gates is worked out when the token is first met. The system
         # gives memory only to rows that are written, and two threads would write the same values.
         size = (len(self.embedding), self.layers[0].input.width)

@@ -5,12 +5,19 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from demo.app import launch
-from demo.models import Models
+from demo.caps import Caps
+from demo.service import Service
+from demo.store import offered
 
 
 @pytest.fixture(scope="session")
-def served():
-    page = launch(Models.open(device="cpu"))
+def service():
+    return Service(offered([]), Caps(upload_mb=4, rows=5000, models=2), "cpu")
+
+
+@pytest.fixture(scope="session")
+def served(service):
+    page = launch(service)
     yield page
     page.close()
 
@@ -27,16 +34,21 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, served):
-    """A visitor's tab. Any request that leaves the server is stopped, and fails the test."""
-    outside = []
-    context = browser.new_context()
-    context.route(
-        lambda url: not url.startswith(served.local_url),
-        lambda route: (outside.append(route.request.url), route.abort()),
-    )
-    page = context.new_page()
-    page.goto(served.local_url)
-    yield page
-    context.close()
+def visit(browser, served):
+    """Opens a new visitor's tab. A request that leaves the server is stopped and fails the test."""
+    outside, contexts = [], []
+
+    def visit(**options):
+        contexts.append(context := browser.new_context(**options))
+        context.route(
+            lambda url: not url.startswith(served.local_url),
+            lambda route: (outside.append(route.request.url), route.abort()),
+        )
+        page = context.new_page()
+        page.goto(served.local_url)
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
     assert outside == []

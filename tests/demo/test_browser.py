@@ -1,37 +1,137 @@
 import re
+import zipfile
 
+import pandas as pd
 from playwright.sync_api import expect
 
-expect.set_options(timeout=20_000)
+from eval.tasks.sample import SAMPLES
+
+expect.set_options(timeout=60_000)
 
 
-def test_match_by_example_and_by_typing(page):
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).locator("visible=true").click()
+
+
+def upload(page, button, path):
+    with page.expect_file_chooser() as chooser:
+        page.locator(f"#{button}").click()
+    chooser.value.set_files(path)
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        press(page, name)
+    return started.value.path()
+
+
+def test_match(visit, write):
+    page = visit()
     verdict = page.locator("#verdict")
-    page.get_by_text("怎么修改收货地址").click()
+    press(page, "A paraphrase")
     expect(verdict).to_contain_text("Same meaning")
-    page.get_by_label("Sentence B").fill("<b>今天天气😀</b>")
-    page.get_by_role("button", name="Compare").click()
-    expect(verdict).to_contain_text("Different meaning")
-    expect(verdict).to_contain_text("😀")
+    expect(verdict.locator(".for").first).to_be_visible()
+    page.get_by_label("Sentence B").fill("<u>今天天气😀</u>")
+    press(page, "Compare")
+    expect(verdict).to_contain_text("<u>今天天气😀</u>")
+    expect(verdict.locator("u")).to_have_count(0)
     page.get_by_label("Sentence A").fill("")
-    page.get_by_role("button", name="Compare").click()
-    expect(page.get_by_text("Text A is empty")).to_be_visible()
+    press(page, "Compare")
+    expect(verdict).to_contain_text("Text A is empty")
+
+    upload(page, "pairs", write("a,b,note\n你好,你好,<u>x</u>\n退货,天气,y\n"))
+    expect(page.locator("#scored")).to_contain_text("1 of 2 pairs match")
+    scored = pd.read_csv(download(page, "Download the scored file"))
+    assert scored[["note", "is_match"]].to_numpy().tolist() == [["<u>x</u>", True], ["y", False]]
 
 
-def test_text_streams_from_an_example_and_stops(page):
-    page.get_by_role("tab", name="Continue").click()
-    text = page.locator("#written textarea")
-    page.get_by_role("button", name="At dawn the Martians").click()
-    expect(text).to_have_value(re.compile(r"^At dawn the Martians[\s\S]{600}$"))
+def test_search_and_duplicates(visit):
+    press(page := visit(), "Search", "tab")
+    press(page, "A shop's FAQ")
+    expect(page.locator("#hits .answer")).to_contain_text("邮")
+    page.get_by_label("Your question").fill("世界上最高的山是哪座")
+    press(page, "Ask")
+    expect(page.locator("#hits")).to_contain_text("No answer")
+    press(page, "Customers' questions")
+    expect(page.locator("#groups")).to_contain_text("how can I reset my password")
+    assert "kept_text" in pd.read_csv(download(page, "Download the duplicates"))
 
+
+def test_prose_streams_and_stops_and_a_poem_has_its_acrostic(visit):
+    press(page := visit(), "Continue", "tab")
+    text = page.locator("#written .text")
+    press(page, "At dawn the Martians")
+    expect(text).to_contain_text("At dawn the Martians")
+    press(page, "Stop")
+    page.wait_for_timeout(1000)
+    stopped = text.text_content()
+    page.wait_for_timeout(500)
+    assert text.text_content() == stopped
+    assert len(stopped) < 620
+    press(page, "Next?")
+    expect(page.locator("#written .odds kbd").first).to_have_text("␣")
+    press(page, "Poem", "tab")
+    press(page, "新年快乐")
+    expect(text).to_have_text(re.compile(r"^新.{6}，\s年.{6}。\s快.{6}，\s乐.{6}。"))
+
+
+def test_forecast_and_evaluate_in_chinese_on_a_phone(visit, write):
+    page = visit(locale="zh-CN", viewport={"width": 390, "height": 800}, color_scheme="dark")
+    press(page, "预测", "tab")
+    press(page, "航空客流")
+    expect(page.locator("#backtest")).to_contain_text("模型优于")
+    expect(page.locator("#plot .scatterlayer .trace").first).to_be_attached()
+    assert len(pd.read_csv(download(page, "下载预测结果"))) == 24
+    upload(page, "series", write("日期,销量\n01/02/2024,1\n03/04/2024,2\n09/05/2024,3\n"))
+    expect(page.locator("#backtest")).to_contain_text("请在设置中选择日期顺序")
+    press(page, "评估", "tab")
+    press(page, "借贷问题")
+    report = page.frame_locator("#report iframe").locator("body")
+    expect(report).to_contain_text("错得最厉害的例子")
+    assert not re.search(r"\b(the|of|is|and|with)\b", report.inner_text())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_train_on_a_gbk_faq_search_it_and_keep_it_from_others(visit, write, tmp_path):
+    faq = write((SAMPLES / "shop_faq.csv").read_text("utf-8"), "店铺.csv", "gbk")
+    page, stranger = visit(), visit()
+    press(page, "Train", "tab")
+    upload(page, "lesson", faq)
+    expect(page.locator("#training")).to_contain_text("怎么申请退货")
+    page.get_by_label("number input for Seconds at most").fill("3")
+    press(page, "Start training")
+    expect(page.locator("#training")).to_contain_text("店铺 is ready")
+    expect(page.locator("#training polyline")).to_be_attached()
+    (archive := tmp_path / "copy.zip").write_bytes(
+        download(page, "Download the model").read_bytes()
+    )
+    assert "model.safetensors" in zipfile.ZipFile(archive).namelist()
+
+    press(page, "Search", "tab")
     page.get_by_role("button", name="Settings").locator("visible=true").click()
-    page.get_by_label("number input for Length").fill("5000")
-    page.get_by_label("Prompt").fill("Suddenly")
-    page.get_by_role("button", name="Write").click()
-    expect(text).to_have_value(re.compile(r"^Suddenly[\s\S]{20}"))
-    page.get_by_role("button", name="Stop").click()
-    page.wait_for_timeout(2000)
-    stopped = text.input_value()
-    page.wait_for_timeout(700)
-    assert text.input_value() == stopped
-    assert len(stopped) < 5000
+    expect(page.get_by_label("Model", exact=True).locator("visible=true")).to_have_value("店铺")
+    page.get_by_label("Your question").fill("退的钱几天能到")
+    upload(page, "faq", faq)
+    expect(page.locator("#hits .answer")).to_contain_text("三个工作日")
+
+    for tab in (page, stranger):
+        tab.reload()
+        press(tab, "Train", "tab")
+    expect(page.locator("#mine input")).to_have_value("店铺")
+    upload(stranger, "archive", archive)
+    expect(stranger.locator("#mine input")).to_have_value("copy")
+    stranger.locator("#mine input").click()
+    expect(stranger.get_by_role("option")).to_have_count(1)
+
+
+def test_a_generator_shows_samples_and_stops_early(visit):
+    press(page := visit(), "Train", "tab")
+    press(page, "Made-up villages")
+    expect(page.locator("#training")).to_contain_text("The file is read")
+    press(page, "Start training")
+    expect(page.locator("#training .sample").first).to_be_visible()
+    press(page, "Stop and keep")
+    expect(page.locator("#training")).to_contain_text("villages is ready")
+    press(page, "Continue", "tab")
+    press(page, "Write")
+    expect(page.locator("#written")).to_contain_text("of the sample is copied")

@@ -1,5 +1,3 @@
-
-
 from eval.report import Report
 from eval.results import Result
 from eval.speed.timing import race
