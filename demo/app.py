@@ -40,7 +40,6 @@ if (/^zh/.test(navigator.language) && /(?<!zh)\\/$/.test(location.pathname)
 
 def _page(view: View, page: gr.Blocks) -> None:
     other, link = ("en", "./?lang=en") if view.language == "zh" else ("zh", "./zh")
-    gr.Navbar(visible=False)
     gr.HTML(view.cards.masthead(link, LANGUAGES[other]), padding=False)
     for title, tab in _TABS.items():
         with gr.Tab(view.say(title)):
@@ -52,7 +51,7 @@ def build(service: Service) -> gr.Blocks:
     with gr.Blocks(title="rnnkit", analytics_enabled=False, fill_width=True) as page:
         _page(View(service, "en"), page)
         add_endpoints(service)
-    with page.route(LANGUAGES["zh"], "/zh"):
+    with page.route(LANGUAGES["zh"], "/zh", show_in_navbar=False):
         _page(View(service, "zh"), page)
     return page.queue(max_size=service.caps.queue, default_concurrency_limit=8)
 

@@ -33,7 +33,7 @@ def evaluate_tab(view: View) -> None:
                 models = {
                     task: view.models(task, "Models to compare", several=True) for task in KINDS
                 }
-                horizon = gr.Number(12, label=say("Steps ahead"), precision=0, visible=False)
+                horizon = gr.Number(6, label=say("Steps ahead"), precision=0, visible=False)
             run = gr.Button(say("Evaluate"), variant="primary")
     for task, box in models.items():
         box.visible = task == "matcher"

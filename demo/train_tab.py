@@ -130,18 +130,18 @@ def _own_models(view: View, card: gr.HTML) -> gr.DownloadButton:
         "Your models",
         f"Only you can see them. One left unused for {minutes} minutes is deleted.",
     )
-    with gr.Row(equal_height=True):
+    with gr.Row(elem_id="shelf"):
         mine = gr.Dropdown(
             [],
             value=None,
             label=say("Your models"),
-            show_label=False,
+            container=False,
             filterable=False,
             elem_id="mine",
         )
         download = view.download("Download the model")
         delete = gr.Button(say("Delete"), size="md")
-        archive = view.picker("Upload a model's zip file", {}, "archive")
+        archive = view.picker("Upload a model", {}, "archive")
     view.lists[mine] = None
 
     def pack(who: str, form: Form) -> Form:

@@ -12,7 +12,7 @@ from demo.store import offered
 
 @pytest.fixture(scope="session")
 def service():
-    return Service(offered([]), Caps(upload_mb=4, rows=5000, models=2), "cpu")
+    return Service(offered([]), Caps(upload_mb=20, rows=5000, models=2), "cpu")
 
 
 @pytest.fixture(scope="session")

@@ -88,7 +88,7 @@ def test_a_trained_model_is_its_clients_alone(connect, write):
 
 def test_the_caps_hold_through_the_api(client, toy_matcher, tmp_path):
     toy_matcher.save(tmp_path / "m")
-    (tmp_path / "big.csv.gz").write_bytes(gzip.compress((b"a" * 9999 + b",b\n") * 2000))
+    (tmp_path / "big.csv.gz").write_bytes(gzip.compress((b"a" * 29_999 + b",b\n") * 3000, 1))
     (tmp_path / "long.csv").write_text("a,b\n" * 6000)
     for name, arguments, message in [
         ("/match", ("a", "b", str(tmp_path / "m")), "no model called"),
