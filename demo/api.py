@@ -105,7 +105,7 @@ class Endpoints:
         start = None if base == "none" else base or usual
         *_, done = self.service.train(who, kind, given, seconds, start, horizon, name)
         assert isinstance(done, Done)
-        summary = _summary(done, "name", "summary", "scores")
+        summary = _summary(done, "name", "summary", "scores", "steps")
         return summary, str(self.service.pack(who, done.value["name"]))
 
     def add_model(self, request: gr.Request, file: File) -> str:

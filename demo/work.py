@@ -157,14 +157,22 @@ def train(
         matcher = nlp.Matcher.fit(given.source, base=base, **asdict(given.columns), **run)
         matcher.save(out)
         assert matcher.report
-        return {"summary": matcher.report.heading, "scores": matcher.report.scores}
+        return _trained(matcher, matcher.report.heading, matcher.report.scores)
     if task == "generator":
         generator = nlp.Generator.fit(given.source, base=base, **run)
         generator.save(out)
-        return {"summary": str(generator.report), "scores": {}}
+        return _trained(generator, str(generator.report), {})
     forecaster = timeseries.Forecaster.fit(_table(given), horizon, **given.layout, **run)
     forecaster.save(out)
-    return {"summary": forecaster.choice, "scores": {}}
+    return _trained(forecaster, forecaster.choice, {})
+
+
+def _trained(model: Any, summary: str, scores: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "summary": summary,
+        "scores": scores,
+        "steps": model.outcome.steps if model.outcome else 0,
+    }
 
 
 def unpack(archive: Path, out: Path) -> str:

@@ -11,17 +11,20 @@ LOWER_IS_BETTER = frozenset(
 )
 _LABELS = {
     "smape": "sMAPE",
-    "peak_gb": "Peak GB",
     "percent_below_ngram": "Percent below n-gram",
 } | {name: name.upper() for name in ("auc", "f1", "mae", "mase", "mse", "rmse")}
+_UNITS = {"gb": "GB", "mb": "MB", "Api": "API"}
 
 
 def label(metric: str) -> str:
-    return _LABELS.get(metric) or metric.replace("_", " ").capitalize()
+    words = metric.capitalize().split("_")
+    return _LABELS.get(metric) or " ".join(_UNITS.get(word, word) for word in words)
 
 
 def figure(value: float, metric: str, usual: float | None = None) -> str:
     """`value` with as many decimals as suit numbers of the `usual` size."""
+    if isinstance(value, int):
+        return f"{value:,}"
     size = abs(value if usual is None else usual)
     if 0 < size < 0.01 and metric not in OUT_OF_100:
         return f"{value:.3g}"

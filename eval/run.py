@@ -11,7 +11,7 @@ from typer import Option
 
 import nlp
 import timeseries
-from eval.tasks import QUICK, SLOW, TASKS, find_task
+from eval.tasks import GROUPS, QUICK, SLOW, TASKS, find_task
 from nlp.matching.commands import Answer, ColumnA, ColumnB, Label, Text
 from nlp.matching.settings import Columns
 from rnnkit import InputError, cli
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 app = cli.new_app("Score models beside baselines.")
 
 PREDICTIONS = "predictions.csv"
-_TASK_HELP = f"By default: {', '.join(QUICK)}. Slower, by name: {', '.join(SLOW)}."
+_TASK_HELP = f"By default: {', '.join(QUICK)}. Slower, by name: {', '.join([*SLOW, *GROUPS])}."
 Bounds = list[str] | None
 
 
@@ -60,7 +60,9 @@ def run(
 
     gates = [Gate.parse(bound, True) for bound in at_least or ()]
     gates += [Gate.parse(bound, False) for bound in at_most or ()]
-    asked = [*(task or []), *command.args]
+    asked = [
+        name for given in (*(task or []), *command.args) for name in GROUPS.get(given, [given])
+    ]
     if unknown := [name for name in asked if name not in TASKS]:
         raise InputError(f"There is no task {unknown[0]!r}. Choose from: {', '.join(TASKS)}.")
     if (model or train or faq) and not data:

@@ -14,6 +14,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from rnnkit import ranks
 from rnnkit.errors import InputError
 from rnnkit.settings import DEFAULT_SECONDS, Cell, OnProgress, Outcome, Progress
 
@@ -52,15 +53,20 @@ def main(app: typer.Typer, name: str) -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    log.handlers[-1].addFilter(lambda _: not ranks.rank)
     try:
         app(prog_name=f"python -m {name}")
     except InputError as error:
         note(f"Error: {error}")
         sys.exit(2)
+    except OSError as error:  # such as a full disk behind standard output
+        note(f"Error: {error}")
+        sys.exit(1)
 
 
 def note(message: str) -> None:
-    print(message, file=sys.stderr)
+    if not ranks.rank:
+        print(message, file=sys.stderr)
 
 
 def print_json(value: object) -> None:
@@ -71,7 +77,9 @@ def _bar(title: str) -> Any:
     from tqdm import tqdm
 
     shape = "{l_bar}{bar}| {elapsed}{postfix}"
-    return tqdm(desc=title, total=1.0, bar_format=shape, disable=None, delay=0.1)
+    return tqdm(
+        desc=title, total=1.0, bar_format=shape, disable=bool(ranks.rank) or None, delay=0.1
+    )
 
 
 @contextmanager
@@ -83,7 +91,7 @@ def progress_bar(title: str) -> Iterator[OnProgress]:
             score = "" if at.score is None else f", validation {at.score:.4f}"
             bar.set_postfix_str(f"step {at.step}, loss {at.loss:.3f}{score}", refresh=False)
             bar.update(at.fraction - bar.n)
-            if at.sample:
+            if at.sample and not ranks.rank:
                 bar.write(
                     f"[step {at.step:,}] {json.dumps(at.sample, ensure_ascii=False)}", sys.stderr
                 )
@@ -102,7 +110,7 @@ def counted(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """Pass on pieces of a table, showing how many rows have gone by."""
     from tqdm import tqdm
 
-    with tqdm(unit=" rows", unit_scale=True, disable=None, delay=0.5) as bar:
+    with tqdm(unit=" rows", unit_scale=True, disable=bool(ranks.rank) or None, delay=0.5) as bar:
         for chunk in chunks:
             yield chunk
             bar.update(len(chunk))
@@ -110,9 +118,14 @@ def counted(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
 
 def checkpoint_for(out: Path, overwrite: bool, resume: bool) -> Path:
     """Check, before any training, that the model can go to `out`; name the checkpoint beside it."""
+    checkpoint = Path(f"{out.resolve()}.checkpoint")
+    ranks.by_first(lambda: _clear_the_way(out, checkpoint, overwrite, resume))
+    return checkpoint
+
+
+def _clear_the_way(out: Path, checkpoint: Path, overwrite: bool, resume: bool) -> None:
     from rnnkit.folder import check_destination
 
-    checkpoint = Path(f"{out.resolve()}.checkpoint")
     found = _stages(checkpoint)
     if resume and not found:
         raise InputError(f"There is no run to resume: {checkpoint} does not exist.")
@@ -121,7 +134,6 @@ def checkpoint_for(out: Path, overwrite: bool, resume: bool) -> Path:
     check_destination(out, overwrite or resume)
     for stage in () if resume else found:
         stage.unlink()
-    return checkpoint
 
 
 def _stages(checkpoint: Path) -> list[Path]:
@@ -130,14 +142,19 @@ def _stages(checkpoint: Path) -> list[Path]:
     return [path for path in (checkpoint, *stages) if path.is_file()]
 
 
-def finish_training(outcome: Outcome | None, out: Path, checkpoint: Path) -> None:
-    """Say how a saved run ended, and drop its checkpoint unless there is more to do."""
+def finish_training(
+    model: Any, summary: object, out: Path, replace: bool, checkpoint: Path
+) -> None:
+    """Save a trained model, say how the run ended, and drop its checkpoint unless there is more."""
+    if ranks.rank:
+        return
+    model.save(out, replace)
+    print(str(summary).rstrip())
+    outcome: Outcome | None = model.outcome
     spent = f" after {outcome.steps:,} steps in {outcome.seconds:.0f} s" if outcome else ""
     note(f"Saved {out}{spent}.")
     if outcome and outcome.ended == "interrupted":
-        note(
-            "Stopped early with the best model so far. To go on, repeat the command with --resume."
-        )
+        note("Stopped early with the best model so far. To go on, repeat it with --resume.")
         return
     for stage in _stages(checkpoint):
         stage.unlink()

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, TypeVar
 
 from rnnkit.errors import InputError
 from rnnkit.settings import Cell
 
 if TYPE_CHECKING:
+    import numpy as np
     import torch
+
+Part = TypeVar("Part")
 
 
 def choose_device(request: str = "auto") -> torch.device:
@@ -53,11 +58,44 @@ def training_dtype(device: torch.device, cell: Cell) -> torch.dtype | None:
     """The 16-bit type in which `device` trains faster than in float32, if it has one."""
     import torch
 
+    if os.environ.get("RNNKIT_FLOAT32"):
+        return None
     if device.type == "cuda":
         return torch.float16 if torch.cuda.get_device_capability(device)[0] >= 7 else None
     # On a CPU only the LSTM has a fused kernel, and emulated bfloat16 is slower than float32.
     native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
     return torch.bfloat16 if native and cell == "lstm" else None
+
+
+def to_device(values: np.ndarray, device: torch.device) -> torch.Tensor:
+    """Floats become float32. A copy from pinned memory lets the host run ahead of a GPU."""
+    import torch
+
+    tensor = torch.from_numpy(
+        values.astype("float32", copy=False) if values.dtype.kind == "f" else values
+    )
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+@contextmanager
+def enough_memory() -> Iterator[None]:
+    import torch
+
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError("The GPU ran out of memory. Free some, or use --device cpu.") from error
+
+
+def in_halves(work: Callable[[np.ndarray], Part], rows: np.ndarray) -> list[Part]:
+    """`work` on `rows` or, where a GPU has no room for that many, on each half in turn."""
+    import torch
+
+    with enough_memory(), suppress(*[torch.OutOfMemoryError] * (len(rows) > 1)):
+        return [work(rows)]
+    return in_halves(work, rows[: len(rows) // 2]) + in_halves(work, rows[len(rows) // 2 :])
 
 
 @functools.cache

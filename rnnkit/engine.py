@@ -26,7 +26,8 @@ kernel = numba.njit(
 
 # A tile of ROWS x WIDTH sums stays in registers: 16 of AVX-512's, 8 of AVX2's, 16 of NEON's.
 ROWS = 4
-WIDTH = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+_FEATURES = numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+WIDTH = 64 if "+avx512f" in _FEATURES else 16
 _NO_FLOOR = np.float32(-np.inf)
 _LSTM, _GRU = CELLS.index("lstm"), CELLS.index("gru")
 

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rnnkit.errors import InputError
 from rnnkit.settings import PathLike
+
+
+def recover(target: Path) -> None:
+    """Put back a folder that was being replaced at the moment when its writer was killed."""
+    if not os.path.lexists(target):
+        with suppress(OSError, ValueError):
+            target = target.resolve()
+            for old in target.parent.glob(f".{glob.escape(target.name)}.????????/old"):
+                old.rename(target)
 
 
 @contextmanager

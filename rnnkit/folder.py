@@ -17,7 +17,7 @@ import numpy as np
 import safetensors.numpy
 
 from rnnkit.errors import InputError
-from rnnkit.files import replacing
+from rnnkit.files import recover, replacing
 from rnnkit.settings import PathLike
 
 FORMAT = 1
@@ -77,7 +77,7 @@ def as_stored(weights: Mapping[str, np.ndarray]) -> Weights:
 
 def check_destination(folder: PathLike, overwrite: bool) -> None:
     """Refuse a place where saving would destroy something."""
-    path = Path(folder)
+    recover(path := Path(folder))
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. A model is saved as a folder: choose another name.")
     names = {entry.name for entry in path.iterdir()} if path.exists() else set()
@@ -141,6 +141,7 @@ def opened(model: PathLike, task: str, shelf: Path) -> Iterator[Stored]:
     """
     names = bundled(shelf, task)
     path = shelf / model if model in names else Path(model)
+    recover(path)
     if not path.is_dir():
         raise InputError(
             f"There is no {task} called {str(model)!r}. Give a model folder or one of: "

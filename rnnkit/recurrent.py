@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rnnkit.device import training_dtype
 from rnnkit.settings import Cell
 
 _LAYERS: dict[Cell, type[nn.LSTM | nn.GRU | nn.RNN]] = {
@@ -51,6 +52,14 @@ class Recurrent(nn.Module):
         )
 
     def forward(self, x: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        if not x.is_cuda or self.training or not (dtype := training_dtype(x.device, self.cell)):
+            return self._run(x, state)
+        # At inference only these layers, which are most of the work, are run in 16 bits.
+        with torch.autocast("cuda", dtype):
+            out, after = self._run(x, state)
+        return out.to(x.dtype), after.to(x.dtype)
+
+    def _run(self, x: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         if state is None:
             state = x.new_zeros(len(self.layers), 2, len(x), self.hidden)
         after = []

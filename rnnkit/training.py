@@ -1,4 +1,4 @@
-"""The one training loop: schedule, budget, precision, validation, early stop and checkpoints."""
+"""The one training loop: budget, precision, validation, early stop, checkpoints and ranks."""
 
 from __future__ import annotations
 
@@ -10,15 +10,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
-from rnnkit import checkpoint
-from rnnkit.device import choose_device, training_dtype
+from rnnkit import checkpoint, ranks
+from rnnkit.device import choose_device, enough_memory, training_dtype
 from rnnkit.errors import InputError
-from rnnkit.muon import Muon
+from rnnkit.optimizers import Optimizers, Schedule
 from rnnkit.recurrent import Recurrent
 from rnnkit.settings import Cell, Outcome, Progress, Run
 
@@ -26,25 +27,6 @@ log = logging.getLogger("rnnkit")
 
 _REPORT_SECONDS = 0.25
 _CHECKPOINT_SECONDS = 30.0
-_WARM_UP = 0.02  # of the budget
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """How a task wants to be optimised."""
-
-    rate: float
-    weight_decay: float = 0.01
-    optimizer: Literal["adamw", "sgd"] = "adamw"
-    anneal: bool = True  # a short warm-up, then a linear fall to zero
-    clip: float = 1.0
-    enough_steps: float = math.inf  # a budget in seconds ends here, as more would only overfit
-    validations: int = 8
-    patience: int = 4  # validations in a row without a gain
-    keep_start: bool = False  # the starting weights compete too
-    mixed_precision: bool = True
-    rates: tuple[tuple[str, float], ...] = ()  # multiples of `rate`, by parameter name prefix
-    orthogonal: tuple[str, ...] = ()  # prefixes of the weight matrices that Muon updates
 
 
 @dataclass(frozen=True)
@@ -58,6 +40,7 @@ class Task:
     fingerprint: str = ""  # of the data, so that a checkpoint resumes only its own run
     carry: dict[str, Tensor] = field(default_factory=dict)  # what `loss` keeps between steps
     sample: Callable[[], str] | None = None
+    spares_weights: bool = False  # some steps leave some weights out of the loss
 
 
 @dataclass
@@ -82,7 +65,8 @@ def seeded(run: Run) -> Iterator[torch.device]:
 
 def train(task: Task, run: Run) -> Outcome:
     """Train `task.network`, and leave in it the weights that scored best on validation."""
-    return _Loop(task, run).finish()
+    with enough_memory():
+        return _Loop(task, run).finish()
 
 
 @contextmanager
@@ -104,29 +88,15 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         signal.signal(signal.SIGINT, usual)
 
 
-def _optimizers(
-    network: nn.Module, schedule: Schedule, dtype: torch.dtype
-) -> list[torch.optim.Optimizer]:
-    tables = [m.weight for m in network.modules() if isinstance(m, nn.Embedding) and m.sparse]
-    dense: list[dict[str, Any]] = []
-    sparse: list[dict[str, Any]] = []
-    matrices: list[dict[str, Any]] = []
-    for name, parameter in network.named_parameters():
-        multiple = next((m for prefix, m in schedule.rates if name.startswith(prefix)), 1.0)
-        groups = sparse if any(parameter is table for table in tables) else dense
-        if parameter.ndim == 2 and name.startswith(schedule.orthogonal):
-            groups = matrices
-        peak = schedule.rate * multiple
-        group = next((group for group in groups if group["peak"] == peak), None)
-        if group is None:
-            groups.append(group := {"params": [], "peak": peak})
-        group["params"].append(parameter)
-    kind = torch.optim.SGD if schedule.optimizer == "sgd" else torch.optim.AdamW
-    return [
-        kind(dense, weight_decay=schedule.weight_decay, fused=True),
-        *([Muon(matrices, schedule.weight_decay, dtype)] if matrices else []),
-        *([torch.optim.SparseAdam(sparse)] if sparse else []),
-    ]
+class _Step(nn.Module):
+    """A task's loss as a module, which is what DistributedDataParallel wraps."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self.network, self.loss = task.network, task.loss
+
+    def forward(self, step: int) -> Tensor:
+        return self.loss(step)
 
 
 class _Loop:
@@ -136,17 +106,21 @@ class _Loop:
         cells = [m.cell for m in task.network.modules() if isinstance(m, Recurrent)]
         cell: Cell = cells[0] if cells else "rnn"
         self.dtype = training_dtype(self.device, cell) if self.schedule.mixed_precision else None
-        self.scaler = torch.GradScaler("cuda", enabled=self.dtype == torch.float16)
-        self.optimizers = _optimizers(task.network, self.schedule, self.dtype or torch.float32)
-        self.dense = [o for o in self.optimizers if not isinstance(o, torch.optim.SparseAdam)]
-        self.clipped = [p for o in self.dense for group in o.param_groups for p in group["params"]]
+        self.optimizers = Optimizers(task.network, self.schedule, self.dtype)
+        self.loss = task.loss
+        if ranks.count > 1:
+            self.loss = nn.parallel.DistributedDataParallel(
+                _Step(task), broadcast_buffers=False, find_unused_parameters=task.spares_weights
+            )
         self.tally = _Tally()
         self.best: dict[str, Tensor] = {}
         self.losses: list[Tensor] = []  # read only at a report, so that a GPU is not kept waiting
         self.reserve = 0.0  # seconds held back for the last validation
         self.identity = checkpoint.fingerprint(
-            task.fingerprint, self.schedule, run.seed, run.steps, run.seconds
+            task.fingerprint, self.schedule, run.seed, run.steps, run.seconds, ranks.count
         )
+        if len(set(ranks.gathered(self.identity))) > 1:
+            raise InputError("The processes were given different data or settings.")
 
     def finish(self) -> Outcome:
         tally = self.tally = self._resume()
@@ -176,22 +150,31 @@ class _Loop:
         tally, schedule = self.tally, self.schedule
         origin = time.perf_counter() - tally.seconds
         reported = saved = tally.seconds
+
+        def take_stock() -> bool:
+            """Every rank goes by the same clock, and stops if one is asked to."""
+            now = time.perf_counter() - origin
+            tally.seconds, self.reserve, stop = ranks.largest(now, self.reserve, interrupt.is_set())
+            return bool(stop)
+
         self.task.network.train()
         while tally.validations < schedule.validations and tally.stale < schedule.patience:
             self._step()
-            tally.seconds = time.perf_counter() - origin
+            stop = take_stock()
             due = int(self._fraction() * schedule.validations)
             if validating := due > tally.validations:
                 tally.validations = due
                 self._validate()
-                tally.seconds = time.perf_counter() - origin
             if validating or tally.seconds - reported > _REPORT_SECONDS:
-                reported = tally.seconds
-                self._report(validating)
+                try:
+                    self._report(validating)
+                except KeyboardInterrupt:
+                    interrupt.set()
+                stop, reported = take_stock(), tally.seconds
                 if tally.seconds - saved > _CHECKPOINT_SECONDS:
                     saved = tally.seconds
                     self._save()
-            if interrupt.is_set():
+            if stop:
                 raise KeyboardInterrupt
 
     def _fraction(self) -> float:
@@ -199,21 +182,11 @@ class _Loop:
         return min(1.0, max(by_steps, (self.tally.seconds + self.reserve) / self.run.time_limit))
 
     def _step(self) -> None:
-        fraction = self._fraction()
-        slope = max(0.02, min(fraction / _WARM_UP, 1 - fraction)) if self.schedule.anneal else 1.0
-        for optimizer in self.optimizers:
-            optimizer.zero_grad()
-            for group in optimizer.param_groups:
-                group["lr"] = group["peak"] * slope
+        if ranks.count > 1:  # each rank drops other units, and the same again on resuming
+            torch.manual_seed(self.run.seed + 1 + self.tally.step * ranks.count + ranks.rank)
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype is not None):
-            loss = self.task.loss(self.tally.step)
-        self.scaler.scale(loss).backward()
-        for optimizer in self.dense:
-            self.scaler.unscale_(optimizer)
-        nn.utils.clip_grad_norm_(self.clipped, self.schedule.clip)
-        for optimizer in self.optimizers:
-            self.scaler.step(optimizer)
-        self.scaler.update()
+            loss = self.loss(self.tally.step)
+        self.optimizers.step(loss, self._fraction())
         self.losses.append(loss.detach())
         self.tally.step += 1
 
@@ -221,7 +194,7 @@ class _Loop:
         tally, started = self.tally, time.perf_counter()
         self.task.network.eval()
         with torch.no_grad():
-            tally.score = score = float(self.task.validate())
+            tally.score = score = ranks.gathered(float(self.task.validate()))[0]
         self.task.network.train()
         tally.stale = 0 if score >= tally.best_score else tally.stale + 1
         if not tally.stale:
@@ -230,7 +203,10 @@ class _Loop:
         self.reserve = 1.2 * (time.perf_counter() - started)
 
     def _report(self, with_sample: bool) -> None:
-        tally, loss = self.tally, torch.stack(self.losses).mean().item()
+        tally, loss = (
+            self.tally,
+            sum(ranks.gathered(torch.stack(self.losses).mean().item())) / ranks.count,
+        )
         self.losses.clear()
         if not math.isfinite(loss):
             raise FloatingPointError
@@ -246,27 +222,29 @@ class _Loop:
             "tally": asdict(self.tally),
             "network": self.task.network.state_dict(),
             "best": self.best,
-            "carry": self.task.carry,
-            "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
-            "scaler": self.scaler.state_dict(),
+            "carry": ranks.gathered({name: own.cpu() for name, own in self.task.carry.items()}),
+            **self.optimizers.state(),
             "random": {"cpu": torch.get_rng_state()},
         }
         if self.device.type != "cpu":
             dice = torch.get_device_module(self.device).get_rng_state(self.device)
             state["random"][self.device.type] = dice
-        checkpoint.save(self.run.checkpoint, state, self.identity)
+        try:
+            ranks.by_first(partial(checkpoint.save, self.run.checkpoint, state, self.identity))
+        except InputError as error:  # the model in memory is worth more than its checkpoint
+            log.warning("%s Training goes on without it.", error)
 
     def _resume(self) -> _Tally:
-        state = self.run.checkpoint and checkpoint.load(self.run.checkpoint, self.identity)
+        path = self.run.checkpoint
+        state = path and ranks.by_first(partial(checkpoint.load, path, self.identity))
         if not state:
             return _Tally()
         self.task.network.load_state_dict(state["network"])
         self.best = state["best"]
-        self.task.carry.update({k: v.to(self.device) for k, v in state["carry"].items()})
-        for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
-            optimizer.load_state_dict(saved)
-        if state["scaler"]:
-            self.scaler.load_state_dict(state["scaler"])
+        self.task.carry.update(
+            {k: v.to(self.device) for k, v in state["carry"][ranks.rank].items()}
+        )
+        self.optimizers.restore(state)
         dice = state["random"]
         torch.set_rng_state(dice["cpu"])
         if self.device.type != "cpu" and self.device.type in dice:

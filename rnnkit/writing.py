@@ -7,13 +7,15 @@ import json
 import logging
 import re
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from uuid import UUID
 
 import pandas as pd
 
+from rnnkit import ranks
 from rnnkit.errors import InputError
 from rnnkit.files import replacing
 from rnnkit.records import Typed
@@ -58,6 +60,9 @@ def write_table(
     chunks: Iterable[pd.DataFrame], out: PathLike | None, as_json: bool = False, header: bool = True
 ) -> None:
     """Stream to `out`, in the format that its name gives, or to standard output."""
+    if ranks.rank:  # the first rank writes; the others only do their share of making the pieces
+        deque(chunks, maxlen=0)
+        return
     rows = _rows(chunks)
     if not header and not (Path(out).suffix.lower() == ".jsonl" if out else as_json):
         next(rows)
@@ -119,16 +124,22 @@ def _write_workbook(rows: Iterator[list[object]], path: Path) -> None:
         "nan_inf_to_errors": True,
         "default_date_format": "yyyy-mm-dd hh:mm:ss",
     }
-    with xlsxwriter.Workbook(path, options) as book:
-        sheet = book.add_worksheet()
-        for text in (str, Typed):  # `{=...}` is a formula otherwise
-            sheet.add_write_handler(text, type(sheet).write_string)
-        for number, row in enumerate(rows):
-            cells = [
-                cell if isinstance(_value(cell), _NOT_FOR_SHEETS) else _value(cell) for cell in row
-            ]
-            if sheet.write_row(number, 0, cells):
-                raise InputError(
-                    f"A sheet holds {_SHEET_ROWS:,} rows and {_CELL_CHARACTERS:,} characters a "
-                    f"cell, and row {number + 1} is past that. Write a .csv instead."
-                )
+    try:
+        with xlsxwriter.Workbook(path, options) as book:
+            _fill(book.add_worksheet(), rows)
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from error  # the OSError behind it
+
+
+def _fill(sheet: Any, rows: Iterator[list[object]]) -> None:
+    for text in (str, Typed):  # `{=...}` is a formula otherwise
+        sheet.add_write_handler(text, type(sheet).write_string)
+    for number, row in enumerate(rows):
+        cells = [
+            cell if isinstance(_value(cell), _NOT_FOR_SHEETS) else _value(cell) for cell in row
+        ]
+        if sheet.write_row(number, 0, cells):
+            raise InputError(
+                f"A sheet holds {_SHEET_ROWS:,} rows and {_CELL_CHARACTERS:,} characters a "
+                f"cell, and row {number + 1} is past that. Write a .csv instead."
+            )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 from hypothesis import settings
 
 from nlp import Generator, Matcher
@@ -24,6 +25,11 @@ MEANINGS = [
     ("密码", "口令"),
     ("取消", "撤掉"),
 ]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("There is no CUDA device.")
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import timeseries
-from rnnkit import InputError, cli
+from rnnkit import InputError, cli, ranks
 from timeseries.options import (
     Cuts,
     Date,
@@ -36,6 +36,7 @@ def _table(file: Path) -> Any:
 
 
 @app.command()
+@ranks.joined()
 def forecast(
     file: File,
     horizon: Horizon = None,
@@ -59,17 +60,19 @@ def forecast(
     forecaster = timeseries.Forecaster.load(model, device)
     panel = forecaster.read(_table(file), **layout)
     result = forecaster.forecast(panel, horizon)
-    if plot:
+    if plot and not ranks.rank:
         forecaster.plot(panel, result, plot)
     write_table(for_writing(result), out, as_json)
     try:
         cli.note(forecaster.backtest(panel, horizon).verdict)
     except InputError as error:
         cli.note(f"No verdict. {error}")
-    raise typer.Exit(1 if panel.failed else 0)
+    if panel.failed and not ranks.rank:
+        raise typer.Exit(1)
 
 
 @app.command()
+@ranks.joined()
 def backtest(
     file: File,
     horizon: Horizon = None,
@@ -91,6 +94,8 @@ def backtest(
     )
     if out:
         write_table(for_writing(result.forecasts), out)
+    if ranks.rank:
+        return
     if as_json:
         fields = {name: value for name, value in vars(result).items() if name != "forecasts"}
         cli.print_json(fields | {"scores": json.loads(result.scores.to_json(orient="index"))})
@@ -100,6 +105,7 @@ def backtest(
 
 
 @app.command()
+@ranks.joined()
 def train(
     file: File,
     horizon: Annotated[int, Option(help="The most steps that it will forecast.")],
@@ -125,9 +131,7 @@ def train(
             validation=validation, holdout=holdout, seconds=seconds, steps=steps, cell=cell,
             seed=seed, device=device, checkpoint=checkpoint, progress=progress, **layout,
         )  # fmt: skip
-    forecaster.save(out, overwrite or resume)
-    print(forecaster.choice)
-    cli.finish_training(forecaster.outcome, out, checkpoint)
+    cli.finish_training(forecaster, forecaster.choice, out, overwrite or resume, checkpoint)
 
 
 if __name__ == "__main__":

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rnnkit import folder, limits
-from rnnkit.device import accelerator, check_device, limit_threads
+from rnnkit import folder, limits, ranks
+from rnnkit.device import accelerator, check_device, enough_memory, limit_threads
 from rnnkit.errors import InputError
 from rnnkit.recurrent import weights_of, with_weights
 from rnnkit.settings import Cell, OnProgress, Outcome, PathLike, Run, check_cell
 from rnnkit.table import Source
 from timeseries import SHELF
 from timeseries.general.network import GeneralNetwork
-from timeseries.general.predicting import predict
+from timeseries.general.predicting import predict_panel
 from timeseries.metrics import base_rate
 from timeseries.panel import Panel
 from timeseries.reading.panel import read_panel
@@ -174,28 +174,23 @@ class Forecaster:
     def predictor(self, panel: Panel) -> Predict:
         """A function from series, rows and a horizon to the quantiles from those rows on."""
         limit_threads()
-        network = self.network
+        network, predict_part = self.network, partial(base_rate, panel)
         if gpu := accelerator(self.device, len(panel.block) >= _LARGE_JOB):
-            network = copy.deepcopy(network).to(gpu)
+            with enough_memory():
+                network = copy.deepcopy(network).to(gpu)
         if isinstance(network, TrainedNetwork):
-            return Reader(network, panel).predict
+            predict_part = partial(Reader(network, panel).predict)
+        elif not panel.is_yes_no:
+            predict_part = partial(predict_panel, network, panel)
 
-        def general(series: np.ndarray, rows: np.ndarray, horizon: int) -> np.ndarray:
-            starts, signed = (
-                panel.flat(series, panel.offsets[panel.block[series]]),
-                panel.signed[panel.target[series]],
-            )
-            return predict(
-                network,
-                panel.values.ravel(),
-                starts,
-                panel.flat(series, rows),
-                panel.periods,
-                horizon,
-                signed,
-            )
+        def predict(series: np.ndarray, rows: np.ndarray, horizon: int) -> np.ndarray:
+            def part(own: slice) -> np.ndarray:
+                with enough_memory():
+                    return predict_part(series[own], rows[own], horizon)
 
-        return partial(base_rate, panel) if panel.is_yes_no else general
+            return ranks.spread(part, len(series))
+
+        return predict
 
     def checked(
         self, table: Source | Panel, horizon: int | None, layout: dict[str, Any]

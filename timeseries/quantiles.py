@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from rnnkit.device import to_device
 from timeseries.settings import QUANTILES
 
 
@@ -19,6 +21,6 @@ def pinball(quantiles: Tensor, actual: Tensor, weights: Tensor) -> Tensor:
     """The mean weighted quantile loss. A missing value has no weight."""
     known = actual.isfinite()
     error = actual.where(known, 0)[..., None] - quantiles
-    levels = quantiles.new_tensor(QUANTILES)
+    levels = to_device(np.array(QUANTILES), quantiles.device)
     losses = torch.maximum(levels * error, (levels - 1) * error).sum(-1)
     return (losses * weights * known).sum() / known.sum().clamp(min=1)

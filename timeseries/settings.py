@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Integral, Real
 
 from rnnkit.errors import InputError
 
@@ -30,9 +31,18 @@ class Layout:
     missing: Sequence[float] | None = None  # numbers that stand for "no value"
     encoding: str | None = None
 
+    def __post_init__(self) -> None:
+        for name in ("target", "date", "id", "season", "missing", "encoding"):
+            given = getattr(self, name)
+            several = isinstance(given, Iterable) and not isinstance(given, str | dict)
+            kind = {"season": Integral, "missing": Real, "encoding": str}.get(name, str | Integral)
+            fits = all(isinstance(item, kind) for item in (given if several else [given]))
+            if given is not None and (not fits or (several and name in ("date", "encoding"))):
+                raise InputError(f"{given!r:.40} is not something that {name} can be.")
+
 
 def as_list(names: Names) -> list[str]:
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
+    return [] if names is None else [names] if isinstance(names, str | int) else list(names)
 
 
 def check_horizon(horizon: int) -> None:

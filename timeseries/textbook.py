@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rnnkit.optimizers import Schedule
 from rnnkit.recurrent import Recurrent
 from rnnkit.settings import Cell, Run
-from rnnkit.training import Schedule, Task, seeded, train
+from rnnkit.training import Task, seeded, train
 
 
 class Textbook(nn.Module):

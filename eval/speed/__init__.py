@@ -7,5 +7,5 @@ from eval.speed.generation import generation_speed
 from eval.speed.matching import matching_speed
 
 
-def speed(context: Context) -> list[Result]:
+def races(context: Context) -> list[Result]:
     return [*matching_speed(context), *generation_speed()]

@@ -24,7 +24,7 @@ def forecast_speed(context: Context) -> list[Result]:
     table, forecaster = long_table(past), Forecaster.load("general", "cpu")
     runners = {"rnnkit": lambda: len(forecaster.forecast(table, _HORIZON, season=12)) // _HORIZON}
     if has("chronos"):
-        runners["Chronos-Bolt small"] = _chronos(long_table(past[::4]))
+        runners["Chronos-Bolt small"] = chronos(long_table(past[::4]))
     if has("statsforecast"):
         runners["statsforecast AutoETS"] = _ets(long_table(past[::28]))
     method = (
@@ -56,7 +56,7 @@ def _ets(table: pd.DataFrame) -> Runner:
     return lambda: len(models.forecast(df=table, h=_HORIZON, level=[80, 95])) // _HORIZON
 
 
-def _chronos(table: pd.DataFrame) -> Runner:
+def chronos(table: pd.DataFrame) -> Runner:
     from chronos import BaseChronosPipeline
 
     pipeline = BaseChronosPipeline.from_pretrained("amazon/chronos-bolt-small", device_map="cpu")

@@ -40,8 +40,8 @@ def _race(name: str) -> Result:
         ),
     }
     if has("onnxruntime", "onnx"):
-        runners["ONNX Runtime step loop, float32"] = _onnx_loop(generator, network, int8=False)
-        runners["ONNX Runtime step loop, int8"] = _onnx_loop(generator, network, int8=True)
+        runners["ONNX Runtime step loop, float32"] = onnx_loop(generator, network, int8=False)
+        runners["ONNX Runtime step loop, int8"] = onnx_loop(generator, network, int8=True)
     rows = race(runners, "characters")
     text = read_text(SAMPLES / ("verse.txt" if name == "tang" else "prose.txt"))
     exact = nats_per_character(network, generator.vocabulary.spell("\n" + text)) / np.log(2)
@@ -54,7 +54,7 @@ def _race(name: str) -> Result:
     return Result(f"Speed of generating from {name}", method, rows)
 
 
-def _onnx_loop(generator: Generator, network: CharacterNetwork, int8: bool) -> Runner:
+def onnx_loop(generator: Generator, network: CharacterNetwork, int8: bool) -> Runner:
     start = torch.zeros(generator.shape.layers, 2, 1, generator.shape.hidden)
     inputs = {"text": torch.ones(1, 1, 3, dtype=torch.long), "state": start}
     session, dice = onnx_session(network, inputs, int8), np.random.default_rng()

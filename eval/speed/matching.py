@@ -30,7 +30,7 @@ Encode = Callable[[list[str]], object]
 def matching_speed(context: Context) -> list[Result]:
     source, texts = _sentences(context)
     matcher = Matcher.load(device="cpu")
-    transformers = _minilm() if has("sentence_transformers") else {}
+    transformers = minilm() if has("sentence_transformers") else {}
 
     def bulk(encode: Encode, count: int) -> Runner:
         def run() -> int:
@@ -42,7 +42,7 @@ def matching_speed(context: Context) -> list[Result]:
     def one_by_one(job: Encode, count: int) -> Runner:
         return lambda: len([job(texts[i : i + 2]) for i in range(0, 2 * count, 2)])
 
-    lstms = {"rnnkit": matcher.encode} | _plain_lstms(matcher)
+    lstms = {"rnnkit": matcher.encode} | plain_lstms(matcher)
     encoding = {name: bulk(encode, _MANY) for name, encode in lstms.items()}
     encoding |= {name: bulk(encode, _FEW) for name, encode in transformers.items()}
     pair = {"rnnkit": one_by_one(lambda two: matcher.match(*two), 1000)}
@@ -96,7 +96,7 @@ class _PlainEncoder(torch.nn.Module):
         return torch.cat([states.amax(1), states.mean(1)], 1)
 
 
-def _plain_lstms(matcher: Matcher) -> dict[str, Encode]:
+def plain_lstms(matcher: Matcher) -> dict[str, Encode]:
     """The other engines that rnnkit could have used. Only the first pays for masking."""
     network = _PlainEncoder(matcher).eval()
     halved = copy.deepcopy(network).bfloat16()
@@ -129,7 +129,7 @@ class _Pooled(torch.nn.Module):
         return (states * attention_mask[..., None]).sum(1) / attention_mask.sum(1, keepdim=True)
 
 
-def _minilm() -> dict[str, Encode]:
+def minilm() -> dict[str, Encode]:
     from sentence_transformers import SentenceTransformer
 
     try:
@@ -141,7 +141,9 @@ def _minilm() -> dict[str, Encode]:
         "MiniLM, bfloat16": copy.deepcopy(model).bfloat16().encode,
     }
     if has("onnxruntime", "onnx"):
-        tokenize = partial(model.tokenizer, padding=True, return_token_type_ids=False)
+        tokenize = partial(
+            model.tokenizer, padding=True, truncation=True, return_token_type_ids=False
+        )
         example = dict(tokenize(["one", "two or three"], return_tensors="pt"))
         session = onnx_session(_Pooled(model[0].auto_model), example, int8=True, any_shape=True)
 

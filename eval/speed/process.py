@@ -35,10 +35,10 @@ def peak_memory(process: int | None = None) -> dict[str, float]:
     return {"peak_gb": peak} if (peak := memory(process)) else {}
 
 
-def run_module(module: str, *arguments: object) -> dict[str, float]:
-    """The seconds and peak memory of `python -m module`, from start to exit."""
+def run_python(*arguments: object) -> dict[str, float]:
+    """The seconds and peak memory of Python with these arguments, from start to exit."""
     started, peak = time.perf_counter(), dict[str, float]()
-    command = [sys.executable, "-m", module, *map(str, arguments)]
+    command = [sys.executable, *map(str, arguments)]
     with tempfile.TemporaryFile() as said:
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=said) as process:
             while process.poll() is None:
@@ -46,5 +46,7 @@ def run_module(module: str, *arguments: object) -> dict[str, float]:
                 time.sleep(0.005)
         if process.returncode:
             said.seek(0)
-            raise RuntimeError(f"{module} failed: {said.read()[-500:].decode(errors='replace')}")
+            raise RuntimeError(
+                f"{command[1:3]} failed: {said.read()[-500:].decode(errors='replace')}"
+            )
     return {"seconds": time.perf_counter() - started, **peak}

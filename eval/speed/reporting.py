@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from eval.results import Context, Result
-from eval.speed.process import run_module
+from eval.speed.process import run_python
 from eval.tasks.matching import splits
 
 
@@ -23,7 +23,7 @@ def report_million(context: Context) -> list[Result]:
                     mark = chr(0x4E00 + n % 1009) + chr(0x4E00 + n // 1009)
                     file.write(f"{pairs.a[i]}{mark}\t{pairs.b[i]}{mark}\t{pairs.labels[i]:.0f}\n")
             arguments = ["--data", str(path), "--out", scratch, "--device", context.device]
-            rows[f"{count:,} pairs"] = run_module("eval.run", *arguments)
+            rows[f"{count:,} pairs"] = run_python("-m", "eval.run", *arguments)
     method = (
         "python -m eval.run --data FILE with general, from start to exit, predictions written. "
         "The pairs are ATEC's, each made distinct by two more characters."

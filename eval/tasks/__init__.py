@@ -50,7 +50,10 @@ CHAPTERS = {
         "etth1-96": "tasks.weather:etth1_96",
     },
     "Speed": {
-        "speed": "speed:speed",
+        "speed-peers": "speed:races",
+        "speed-doors": "speed.doors:doors",
+        "start-up": "speed.startup:start_up",
+        "page-load": "speed.page:page_load",
         "generator-training": "speed.generator_training:generator_training",
         "forecast-speed": "speed.forecasting:forecast_speed",
         "dedupe": "speed.dedupe:dedupe",
@@ -60,6 +63,7 @@ CHAPTERS = {
     "Checks": {"sample": "tasks.sample:sample", "hello": "tasks.airline:hello"},
 }
 TASKS = {name: home for chapter in CHAPTERS.values() for name, home in chapter.items()}
+GROUPS = {"speed": ["speed-peers", "speed-doors", "start-up"]}
 
 # Those that score bundled models, and so run when no task is named.
 QUICK = (

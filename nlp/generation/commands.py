@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 import nlp
 from nlp.generation.settings import DEFAULT_GENERATOR, DEFAULT_POET, Sampling
-from rnnkit import cli
+from rnnkit import cli, ranks
 from rnnkit.layout import markdown_table
 from rnnkit.settings import Cell
 
@@ -121,6 +121,7 @@ def surprise(
     print(markdown_table(["Next", "Probability"], odds), end="")
 
 
+@ranks.joined()
 def train_generator(
     file: Annotated[Path, Argument(help="A text file, or a folder of .txt and .md files.")],
     out: cli.OutModel,
@@ -145,6 +146,4 @@ def train_generator(
             steps=steps, cell=cell, seed=seed, device=device, encoding=encoding,
             checkpoint=checkpoint, progress=progress,
         )  # fmt: skip
-    generator.save(out, overwrite or resume)
-    print(generator.report, end="")
-    cli.finish_training(generator.outcome, out, checkpoint)
+    cli.finish_training(generator, generator.report, out, overwrite or resume, checkpoint)

@@ -31,7 +31,7 @@ from nlp.generation.settings import (
 )
 from nlp.vocabulary import Vocabulary
 from rnnkit import folder
-from rnnkit.device import accelerator, check_device
+from rnnkit.device import accelerator, check_device, enough_memory
 from rnnkit.errors import InputError
 from rnnkit.settings import Cell, OnProgress, Outcome, PathLike, Run
 
@@ -215,7 +215,8 @@ class Generator:
 
             network = with_weights(CharacterNetwork(len(self.vocabulary), self.shape), self.weights)
             ids = self._from_line_start(text)
-            return nats_per_character(network.to(gpu).eval(), ids) / math.log(2)
+            with enough_memory():
+                return nats_per_character(network.to(gpu).eval(), ids) / math.log(2)
         return float(self.surprise(text, context).mean(dtype=np.float64))
 
     @staticmethod

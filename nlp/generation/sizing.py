@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from nlp.generation.corpus import Corpus
 from nlp.generation.settings import Plan, Shape
+from rnnkit import ranks
 from rnnkit.device import choose_device, cpu_threads, training_dtype
 from rnnkit.settings import Cell, Run
 
@@ -27,7 +28,7 @@ def plan_for(corpus: Corpus, alphabet: int, cell: Cell, run: Run, base: Shape | 
         reads = float(run.steps * batch * Plan.chunk)
         shape = base or _shape(cell, alphabet, reads / 8, corpus)  # a larger one costs no steps
     else:
-        sums = run.time_limit * _sums_a_second(cell, run.device)  # weights times characters read
+        sums = run.time_limit * sum(ranks.gathered(_sums_a_second(cell, run.device)))
         shape = base or _shape(cell, alphabet, math.sqrt(sums / _READS_A_WEIGHT), corpus)
         reads = sums / _weights(shape)
     epochs = min(reads / characters, _MOST_EPOCHS)
@@ -45,7 +46,7 @@ def plan_for(corpus: Corpus, alphabet: int, cell: Cell, run: Run, base: Shape | 
 
 
 def _sums_a_second(cell: Cell, request: str) -> float:
-    """A nominal speed. A measured one would change the network from one run to the next."""
+    """Weights times characters read. A measured speed would change the network between runs."""
     device = choose_device(request)
     if device.type != "cpu":
         return 5e11 if device.type == "cuda" else 5e10

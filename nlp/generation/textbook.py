@@ -20,8 +20,9 @@ from nlp.generation.readers import Readers
 from nlp.generation.settings import Shape
 from nlp.generation.training import next_character_task
 from nlp.vocabulary import Vocabulary
+from rnnkit.optimizers import Schedule
 from rnnkit.settings import Run
-from rnnkit.training import Schedule, seeded, train
+from rnnkit.training import seeded, train
 
 CHARACTERS = 10_000
 _BATCH, _CHUNK = 32, 35

@@ -16,11 +16,13 @@ from nlp.generation.network import CharacterNetwork, nats_per_character
 from nlp.generation.readers import Readers
 from nlp.generation.settings import Plan
 from nlp.vocabulary import UNKNOWN, Vocabulary
+from rnnkit import ranks
 from rnnkit.checkpoint import fingerprint
 from rnnkit.folder import Weights
+from rnnkit.optimizers import Schedule
 from rnnkit.recurrent import weights_of, with_weights
 from rnnkit.settings import Outcome, Run
-from rnnkit.training import Schedule, Task, seeded, train
+from rnnkit.training import Task, seeded, train
 
 _BY_CHARACTER = ("embedding.weight", "output.weight", "output.bias", "prior")
 _STRAYS = 64  # random characters scored with a batch's own, so that the rarest are corrected too
@@ -44,21 +46,25 @@ def next_character_task(
     """The score is minus the validation bits per character."""
     sources = [readers, rehearsal] if rehearsal else [readers]
     chances = _log_chances(network, sources)
+    own = ranks.share(range(sum(source.count for source in sources)))
     carry: dict[str, Tensor] = {}
 
     def loss(step: int) -> Tensor:
-        piece = torch.cat([source.batch(step) for source in sources])
-        if (state := carry.get("state")) is not None:
-            # One reader a step starts afresh, as the model must at the start of a prompt.
-            state[:, :, step % readers.count] = 0
-        text, targets, among = piece[:, :-1], piece[:, 1:, 0].flatten(), None
+        piece, among = torch.cat([source.batch(step) for source in sources]), None
         if chances is not None:
-            strays = torch.randint(len(chances), (_STRAYS,))
-            present = functional.pad(torch.cat([targets, strays]), (1, 0), value=UNKNOWN).unique()
-            place = torch.zeros(len(chances), dtype=torch.long)  # an absent echo is the unknown
-            place[present] = torch.arange(len(present))
-            text[..., 1], targets = place[text[..., 1]], place[targets]
+            strays = np.random.default_rng(step).integers(len(chances), size=_STRAYS)
+            extra = torch.from_numpy(np.append(strays, UNKNOWN))
+            present = torch.cat([piece[:, 1:, 0].flatten(), extra]).unique()
             among = present, -chances[present]
+        piece = ranks.share(piece)
+        text, targets = piece[:, :-1], piece[:, 1:, 0].flatten()
+        if among:
+            place = torch.zeros(len(network.prior), dtype=torch.long)  # an absent echo is unknown
+            place[among[0]] = torch.arange(len(among[0]))
+            text[..., 1], targets = place[text[..., 1]], place[targets]
+        # One reader a step starts afresh, as the model must at the start of a prompt.
+        if (state := carry.get("state")) is not None and step % readers.count in own:
+            state[:, :, own.index(step % readers.count)] = 0
         logits, state = network(text, state, among)
         carry["state"] = state.detach().clone()
         return functional.cross_entropy(logits.flatten(0, 1), targets)

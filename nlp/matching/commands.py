@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import nlp
 from nlp.matching.settings import DEFAULT_HITS, DEFAULT_MATCHER
-from rnnkit import InputError, cli
+from rnnkit import InputError, cli, ranks
 from rnnkit.settings import Cell
 
 ColumnA = Annotated[str | None, Option("--a", help="The first text column: a name, or 1, 2, ...")]
@@ -50,6 +50,7 @@ def match(
         cli.note(f"Characters that the model does not know: {' '.join(result.unknown)}")
 
 
+@ranks.joined()
 def score(
     file: Annotated[Path, Argument(help="A table with two text columns.")],
     out: cli.OutTable = None,
@@ -176,6 +177,7 @@ def dedupe(
     )
 
 
+@ranks.joined()
 def train_matcher(
     file: Annotated[Path, Argument(help="Labelled, graded or matching pairs, or an FAQ.")],
     out: cli.OutModel,
@@ -205,6 +207,4 @@ def train_matcher(
             device=device, a=a, b=b, label=label, text=text, answer=answer, encoding=encoding,
             checkpoint=checkpoint, progress=progress,
         )  # fmt: skip
-    matcher.save(out, overwrite or resume)
-    print(matcher.report, end="")
-    cli.finish_training(matcher.outcome, out, checkpoint)
+    cli.finish_training(matcher, matcher.report, out, overwrite or resume, checkpoint)

@@ -46,6 +46,9 @@ class SharedChanges(nn.Module):
         self.change = nn.Embedding.from_pretrained(zeros, freeze=False, sparse=True)
 
     def forward(self, ids: Tensor) -> Tensor:
+        if not self.change.sparse:  # as on a GPU, which `unique` would make wait for the host
+            changes = self.change(self.parts[ids]) * self.shares[ids][..., None]
+            return self.start[ids] + changes.sum(-2)
         distinct, back = ids.unique(return_inverse=True)
         rows, part_of = self.parts[distinct].unique(return_inverse=True)
         change = functional.embedding_bag(
@@ -55,4 +58,5 @@ class SharedChanges(nn.Module):
 
     @torch.no_grad()
     def table(self) -> np.ndarray:
-        return self(torch.arange(len(self.start), device=self.start.device)).cpu().numpy()
+        ids = torch.arange(len(self.start), device=self.start.device)
+        return torch.cat([self(part) for part in ids.split(8192)]).cpu().numpy()

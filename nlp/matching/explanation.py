@@ -29,4 +29,7 @@ def word_effects(model: Model, a: str, b: str) -> tuple[Word, ...]:
     signals, _ = model.signals([plain(a), *texts], [plain(b)] * (1 + len(texts)))
     probability = model.calibration.probability(signals).clip(1e-9, 1 - 1e-9)
     whole, *without = np.log(probability / (1 - probability)).tolist()
-    return tuple(Word(part, 0.0 if part.isspace() else whole - rest) for part, rest in zip(parts, without, strict=True))
+    return tuple(
+        Word(part, 0.0 if part.isspace() else whole - rest)
+        for part, rest in zip(parts, without, strict=True)
+    )

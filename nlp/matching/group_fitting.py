@@ -97,8 +97,10 @@ def fit_groups(
     weights, outcome = learn_groups(known, trial.reciprocal_rank, start, first)
     model = model_of(weights)
     rows = {"Before": trial.scores(base.encode)} if base else {}
-    rows |= {"After": trial.scores(model.encode), "TF-IDF": _top(trial.tfidf_hits())}
-    search = fit_no_answer(trial, model, _strangers(trial.known, base or model))
+    strangers = _strangers(trial.known, base or model)
+    right, similarity = trial.search(model.encode, others=tuple(strangers))
+    rows |= {"After": _top(right[: len(asked)]), "TF-IDF": _top(trial.tfidf_hits())}
+    search = fit_no_answer(right[:, :2], similarity[:, :2])
     if base and len(data) > 1.25 * askable:  # likeness to answers says little about queries
         search = base.search
     if base and not outcome.best_step:  # training only did harm
@@ -129,9 +131,8 @@ def _strangers(known: Grouped, model: Model) -> list[str]:
     return [text for text, near in zip(texts, similarity, strict=True) if near < 0.55]
 
 
-def fit_no_answer(trial: Trial, model: Model, strangers: list[str]) -> Calibration:
+def fit_no_answer(right: np.ndarray, similarity: np.ndarray) -> Calibration:
     """Right answers against strangers, and against what is found when the right entry is absent."""
-    right, similarity = trial.search(model.encode, 2, tuple(strangers))
     good = similarity[right[:, 0], 0]
     bad = np.concatenate([similarity[~right[:, 0], 0], similarity[right[:, 0], -1][::2]])
     if not len(good):

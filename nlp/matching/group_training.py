@@ -29,9 +29,11 @@ from nlp.matching.training import (
 )
 from nlp.sequences import Sequences
 from rnnkit.checkpoint import fingerprint
+from rnnkit.device import to_device
 from rnnkit.folder import Weights
+from rnnkit.optimizers import Schedule
 from rnnkit.settings import Outcome, Run
-from rnnkit.training import Schedule, Task, seeded, train
+from rnnkit.training import Task, seeded, train
 
 _SCALE, _MARGIN = 11.0, 0.15
 _DROPOUT, _FORGET = 0.35, 0.15
@@ -80,9 +82,15 @@ def learn_groups(
             nn.ModuleList([network, marks]),
             fingerprint(data.texts, groups, start.digest),
         )
-        outcome = train(
-            Task(both, loss, lambda: score(encode) if score else 0, schedule, identity), run
+        task = Task(
+            both,
+            loss,
+            lambda: score(encode) if score else 0,
+            schedule,
+            identity,
+            spares_weights=True,
         )
+        outcome = train(task, run)
     return network.weights(), outcome
 
 
@@ -99,8 +107,8 @@ def _group_loss(
         if count > _RIVALS:
             drawn = np.random.default_rng([seed, step]).integers(count, size=_RIVALS)
             rivals = np.union1d(drawn, groups[rows])
-        own = torch.tensor(np.searchsorted(rivals, groups[rows]), device=device)
-        directions = functional.normalize(marks(torch.tensor(rivals, device=device)))
+        own = to_device(np.searchsorted(rivals, groups[rows]), device)
+        directions = functional.normalize(marks(to_device(rivals, device)))
         margins = _MARGIN * functional.one_hot(own, len(rivals))
 
         def cost(reading: Reading) -> Tensor:

@@ -7,6 +7,7 @@ the features of the tokens left without a partner correct the score.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ from torch.nn import functional
 from nlp.matching.embedding import SharedChanges
 from nlp.matching.settings import Shape
 from nlp.sequences import Sequences, batches_by_length
+from rnnkit.device import in_halves, to_device
 from rnnkit.folder import Weights
 from rnnkit.recurrent import Recurrent, weights_of
 
@@ -64,8 +66,7 @@ class SiameseNetwork(nn.Module):
 
     def tensor(self, *texts: Sequences) -> Tensor:
         """Batches as one padded tensor on the network's device."""
-        padded = torch.from_numpy(Sequences.joined(*texts).padded())
-        return padded.to(self.device, non_blocking=True)
+        return to_device(Sequences.joined(*texts).padded(), self.device)
 
     def forward(self, ids: Tensor, nudge: Tensor | float = 0.0) -> Reading:
         """`nudge` is added to the embeddings."""
@@ -124,17 +125,26 @@ class TorchEngine:
 
     @torch.no_grad()
     def encode(self, texts: Sequences) -> np.ndarray:
-        batches = batches_by_length(texts.lengths, 4096, 1 << 17)
-        parts = [self.network(self.network.tensor(texts.take(rows))).vectors for rows in batches]
-        return _in_order(parts, batches)
+        def vectors(rows: np.ndarray) -> Tensor:
+            return self.network(self.network.tensor(texts.take(rows))).vectors
+
+        return _in_order(vectors, batches_by_length(texts.lengths, 4096, 1 << 17))
 
     @torch.no_grad()
     def compare(self, a: Sequences, b: Sequences) -> np.ndarray:
+        def compared(rows: np.ndarray) -> Tensor:
+            reading = self.network(self.network.tensor(a.take(rows), b.take(rows)))
+            return torch.stack(self.network.compare(reading), 1)
+
         # Alignment grows with the square of the length, so that is what a batch is limited by.
-        batches = batches_by_length(np.maximum(a.lengths, b.lengths) ** 2, 2048, 1 << 22)
-        readings = (self.network(self.network.tensor(a.take(r), b.take(r))) for r in batches)
-        return _in_order([torch.stack(self.network.compare(r), 1) for r in readings], batches)
+        squares = np.maximum(a.lengths, b.lengths) ** 2
+        return _in_order(compared, batches_by_length(squares, 2048, 1 << 22))
 
 
-def _in_order(parts: list[Tensor], batches: list[np.ndarray]) -> np.ndarray:
-    return torch.cat(parts).cpu().numpy()[np.argsort(np.concatenate(batches))]
+def _in_order(work: Callable[[np.ndarray], Tensor], batches: list[np.ndarray]) -> np.ndarray:
+    """Results come back to the host only every so often, so that the GPU is kept busy."""
+    done = [
+        torch.cat([part for rows in batches[i : i + 32] for part in in_halves(work, rows)]).cpu()
+        for i in range(0, len(batches), 32)
+    ]
+    return torch.cat(done).numpy()[np.argsort(np.concatenate(batches))]

@@ -12,10 +12,15 @@ import pandas as pd
 from nlp.matching.columns import open_texts, pair_columns, plain_cells
 from nlp.matching.model import Model
 from nlp.matching.settings import Columns
+from rnnkit import ranks
 from rnnkit.table import Source
 from rnnkit.writing import with_columns
 
 log = logging.getLogger("rnnkit")
+
+
+def _shared(model: Model, a: list[str], b: list[str]) -> np.ndarray:
+    return ranks.spread(lambda own: model.compare(a[own], b[own])[0], len(a))
 
 
 def score_table(
@@ -24,12 +29,12 @@ def score_table(
     """Every row is kept; one with an empty text gets no score."""
     table = open_texts(source, columns, encoding)
     names, unscored = pair_columns(table, columns), 0
-    for chunk in table.chunks():
+    for chunk in table.chunks(20_000 * ranks.count):
         a, b = (plain_cells(table, chunk[name]) for name in names)
         whole = np.array([bool(x and y) for x, y in zip(a, b, strict=True)])
         unscored += int(np.count_nonzero(~whole))
         probability = np.full(len(chunk), np.nan)
-        probability[whole] = model.compare(list(compress(a, whole)), list(compress(b, whole)))[0]
+        probability[whole] = _shared(model, list(compress(a, whole)), list(compress(b, whole)))
         verdict = pd.arrays.BooleanArray(probability >= model.calibration.threshold, ~whole)
         yield with_columns(
             table.as_given(chunk), probability=probability.round(6), is_match=verdict

@@ -15,9 +15,10 @@ from nlp.matching.metrics import spearman
 from nlp.matching.pairs import Pairs
 from nlp.matching.training import batch_at
 from nlp.vocabulary import Vocabulary
+from rnnkit.optimizers import Schedule
 from rnnkit.recurrent import Recurrent
 from rnnkit.settings import Run
-from rnnkit.training import Schedule, Task, seeded, train
+from rnnkit.training import Task, seeded, train
 
 _LENGTH, _SIZE = 20, 128
 

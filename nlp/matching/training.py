@@ -20,11 +20,14 @@ from nlp.matching.settings import Shape
 from nlp.matching.start import Start
 from nlp.sequences import batches_by_length
 from nlp.vocabulary import Vocabulary
+from rnnkit import ranks
 from rnnkit.checkpoint import fingerprint
+from rnnkit.device import to_device
 from rnnkit.folder import Weights
+from rnnkit.optimizers import Schedule
 from rnnkit.recurrent import with_weights
 from rnnkit.settings import Outcome, Run
-from rnnkit.training import Schedule, Task, seeded, train
+from rnnkit.training import Task, seeded, train
 
 Loss = Callable[[int], Tensor]
 
@@ -45,7 +48,7 @@ def batch_at(lengths: np.ndarray, rows: int, seed: int) -> tuple[Callable[[int],
 
     def rows_at(step: int) -> np.ndarray:
         batches = epoch(step // steps)
-        return batches[step % steps % len(batches)]
+        return ranks.share(batches[step % steps % len(batches)])
 
     return rows_at, steps
 
@@ -113,7 +116,7 @@ def pair_loss(
 
     def loss(step: int) -> Tensor:
         rows = rows_at(step)
-        labels = torch.from_numpy(pairs.labels[rows]).to(network.device, non_blocking=True)
+        labels = to_device(pairs.labels[rows], network.device)
         ids = forget_some(network.tensor(a.take(rows), b.take(rows)))
         return at_its_worst(network, ids, lambda both: cost(both, labels), adversary)
 

@@ -29,8 +29,7 @@ def rebuild(
         recipe = import_module(f"nlp.pretrained.{name}_recipe")
         model = recipe.build(data_dir, Run(checkpoint=checkpoint, progress=progress))
     model.card = (SHELF / name / "README.md").read_text("utf-8")
-    model.save(out, overwrite or resume)
-    cli.finish_training(model.outcome, out, checkpoint)
+    cli.finish_training(model, model.report or "", out, overwrite or resume, checkpoint)
 
 
 if __name__ == "__main__":

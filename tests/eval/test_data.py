@@ -43,6 +43,16 @@ def test_a_wrong_or_missing_download_leaves_nothing(site, tmp_path):
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
 
 
+def test_a_download_that_is_cut_off_leaves_nothing(site, tmp_path, monkeypatch):
+    (site / "book.txt").write_bytes(BOOK)
+    monkeypatch.setattr(
+        SimpleHTTPRequestHandler, "copyfile", lambda _, old, new: new.write(old.read(5))
+    )
+    with pytest.raises(UnavailableError, match="Could not download"):
+        Data(cache=tmp_path / "cache").file("text/book.txt")
+    assert not any(path.is_file() for path in (tmp_path / "cache").rglob("*"))
+
+
 def test_the_data_folder_comes_first(site, tmp_path):
     (tmp_path / "text").mkdir()
     (tmp_path / "text/book.txt").write_text("mine")

@@ -1,8 +1,9 @@
+import numpy as np
 import pytest
 import torch
 
 from rnnkit import InputError
-from rnnkit.device import accelerator, choose_device, training_dtype
+from rnnkit.device import accelerator, choose_device, cpu_threads, in_halves, training_dtype
 
 
 @pytest.fixture
@@ -47,3 +48,26 @@ def test_auto_keeps_small_jobs_on_the_cpu(hardware):
 def test_bfloat16_only_where_it_gains(monkeypatch, native, cell, dtype):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
     assert training_dtype(torch.device("cpu"), cell) is dtype
+
+
+def test_a_batch_is_halved_until_it_fits():
+    def work(rows, room):
+        if len(rows) > room:
+            raise torch.OutOfMemoryError
+        return rows
+
+    parts = in_halves(lambda rows: work(rows, 3), np.arange(10))
+    assert np.concatenate(parts).tolist() == list(range(10))
+    with pytest.raises(InputError, match="ran out of memory"):
+        in_halves(lambda rows: work(rows, 0), np.arange(10))
+
+
+def test_threads_keep_within_a_containers_limit(monkeypatch):
+    asked = []
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)  # joblib reads the cgroup's quota
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 64)
+    monkeypatch.setattr(torch, "set_num_threads", asked.append)
+    cpu_threads.cache_clear()
+    choose_device()
+    cpu_threads.cache_clear()
+    assert asked == [1]

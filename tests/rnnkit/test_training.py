@@ -5,8 +5,9 @@ import torch
 from torch import nn
 
 from rnnkit import InputError
+from rnnkit.optimizers import Schedule
 from rnnkit.settings import Run
-from rnnkit.training import Schedule, Task, seeded, train
+from rnnkit.training import Task, seeded, train
 
 
 def fit(run, on_step=lambda step: 0.0, scores=None, data="", **schedule):

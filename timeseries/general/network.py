@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
+from rnnkit.device import to_device
 from rnnkit.recurrent import Recurrent
 from timeseries.general.features import CHANNELS, ECHOES, FACTS, LEVELS, PROFILES, SLOPES, Features
 from timeseries.quantiles import around
@@ -35,7 +36,7 @@ class GeneralNetwork(nn.Module):
     def forward(self, features: Features, ahead: Tensor) -> Tensor:
         """(series, steps, quantiles), counted from the centre in units of the noise."""
         bins, facts, levels, slopes, profiles, echoes = (
-            torch.from_numpy(x).to(ahead.device) for x in features[:-1]
+            to_device(x, ahead.device) for x in features[:-1]
         )
         about = torch.cat([facts, levels.asinh(), (4 * slopes).asinh()], 1)
         patches = bins.view(len(bins), -1, _PATCH * CHANNELS)
@@ -56,6 +57,6 @@ class GeneralNetwork(nn.Module):
         damped = (ahead + 1) / (1 + ahead / 48).sqrt()
         trend = 0.3 * (of_slopes * slopes[:, None]).sum(-1) * damped
         choices = torch.cat([(level + trend + season)[..., None], echoes], -1)
-        leaning = of_echoes + of_echoes.new_tensor([3] + [0] * ECHOES)  # at first, to the parts
+        leaning = of_echoes + 3 * (torch.arange(1 + ECHOES, device=h.device) == 0)  # to the parts
         median = (leaning.softmax(-1) * choices).sum(-1) + 0.3 * rest[..., 0] * h.sqrt()
         return around(median, gaps + (0.3 * h.log() + 0.5 * (ahead / h).log())[..., None])

@@ -7,6 +7,7 @@ import torch
 
 from timeseries.general.features import describe
 from timeseries.general.network import GeneralNetwork
+from timeseries.panel import Panel
 from timeseries.settings import MEDIAN
 
 _STEPS_AT_ONCE = 8192
@@ -14,6 +15,14 @@ _STEPS_AT_ONCE = 8192
 # the ranges to their stated coverage on the last stretch of M3's and M4's training parts.
 _WIDENING = {1: 1.13, 24: 1.18}
 _LARGE_SEASON = 0.3  # as a share of the level
+
+
+def predict_panel(
+    network: GeneralNetwork, panel: Panel, series: np.ndarray, rows: np.ndarray, horizon: int
+) -> np.ndarray:
+    starts, ends = (panel.flat(series, at) for at in (panel.offsets[panel.block[series]], rows))
+    signed = panel.signed[panel.target[series]]
+    return predict(network, panel.values.ravel(), starts, ends, panel.periods, horizon, signed)
 
 
 @torch.no_grad()

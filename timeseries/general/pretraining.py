@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from rnnkit.folder import Weights
+from rnnkit.optimizers import Schedule
 from rnnkit.recurrent import weights_of
 from rnnkit.settings import Outcome, Run
-from rnnkit.training import Schedule, Task, seeded, train
+from rnnkit.training import Task, seeded, train
 from timeseries.general.features import describe
 from timeseries.general.network import GeneralNetwork
 from timeseries.general.synthetic import synthetic

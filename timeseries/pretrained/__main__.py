@@ -42,8 +42,7 @@ def rebuild(
         else:
             raise InputError("Give Jena's readings with --data.")
     model.card = (SHELF / name / "README.md").read_text("utf-8")
-    model.save(out, overwrite or resume)
-    cli.finish_training(model.outcome, out, checkpoint)
+    cli.finish_training(model, model.choice, out, overwrite or resume, checkpoint)
 
 
 if __name__ == "__main__":

@@ -154,7 +154,7 @@ def _values(
                     f"Column {name} of {table.name} is not numbers or yes/no: {where}."
                 )
             repairs.append(f"Treated {wrong.sum()} cell(s) of {name} as missing, such as {where}.")
-        for code in sentinels(own) if layout.missing is None else layout.missing:
+        for code in sentinels(own) if layout.missing is None else np.ravel(layout.missing).tolist():
             coded[code] = coded.get(code, 0) + int((own == code).sum())
             own[own == code] = np.nan
     repairs += [f"Treated {n:,} cell(s) of {code:g} as missing." for code, n in coded.items() if n]

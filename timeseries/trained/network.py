@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rnnkit.device import to_device
 from rnnkit.recurrent import Recurrent
 from timeseries.panel import Panel
 from timeseries.quantiles import around
@@ -39,8 +40,7 @@ class TrainedNetwork(nn.Module):
     def forward(self, windows: Windows, who: np.ndarray, size: np.ndarray) -> Tensor:
         """(batch, horizon, quantiles) on the window's scale; for yes/no, the median is a logit."""
         past, future, ids, log_size = (
-            torch.from_numpy(x).to(self.when.device)
-            for x in (windows.past, windows.future, who, size)
+            to_device(x, self.when.device) for x in (windows.past, windows.future, who, size)
         )
         segments = (
             self.segment(past.view(len(past), self.design.segments, -1)) + self.who(ids)[:, None]

@@ -10,12 +10,15 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
+from rnnkit import ranks
 from rnnkit.checkpoint import fingerprint
+from rnnkit.device import to_device
 from rnnkit.errors import InputError
 from rnnkit.folder import as_stored
+from rnnkit.optimizers import Schedule
 from rnnkit.recurrent import weights_of, with_weights
 from rnnkit.settings import Cell, Outcome, Run
-from rnnkit.training import Schedule, Task, seeded, train
+from rnnkit.training import Task, seeded, train
 from timeseries.panel import Panel
 from timeseries.quantiles import pinball
 from timeseries.settings import MEDIAN
@@ -168,13 +171,14 @@ def learn(
 
         def loss(step: int) -> Tensor:
             dice = np.random.default_rng([run.seed, step])
-            series, rows = split.origins(split.starts + 4, split.trained, _BATCH, dice)
+            drawn = split.origins(split.starts + 4, split.trained, _BATCH, dice)
+            series, rows = map(ranks.share, drawn)
             (quantiles, windows), actual = (
                 read(series, rows),
                 split.actual(series, rows, split.trained),
             )
             if design.yes_no:
-                said = quantiles.new_tensor(actual)
+                said = to_device(actual, device)
                 return functional.binary_cross_entropy_with_logits(
                     quantiles[..., MEDIAN], said.nan_to_num(), said.isfinite().float()
                 )
@@ -182,7 +186,7 @@ def learn(
                 (actual - windows.centre) / windows.scale,
                 windows.scale / spread[series, None],
             )
-            return pinball(quantiles, quantiles.new_tensor(target), quantiles.new_tensor(weights))
+            return pinball(quantiles, to_device(target, device), to_device(weights, device))
 
         enough = max(500, _READINGS * split.windows / _BATCH / design.horizon**0.6)
         schedule = Schedule(3e-3, 0.1, enough_steps=enough, validations=6, patience=6)

@@ -10,6 +10,7 @@ import numpy as np
 from rnnkit.settings import Cell
 from timeseries.calendar import STAMP
 from timeseries.panel import Panel
+from timeseries.settings import MAX_HORIZON
 
 CLOCK = 8
 
@@ -33,6 +34,22 @@ class Design:
     floors: list[float]  # the least that a window of each target is divided by
     trained_until: int  # the stamp of the last row that was trained on
     validated_until: int
+
+    def __post_init__(self) -> None:
+        names, numbers = self.targets + self.inputs, (self.means, self.spreads)
+        counts = [self.horizon, self.segment, self.segments, *self.periods]
+        if not (
+            type(names) is list
+            and all(type(name) is str for name in (*names, self.calendar))
+            and all(type(n) is int for n in (*counts, self.trained_until, self.validated_until))
+            and min(counts) > 0
+            and max(self.horizon, self.lookback) <= 2 * MAX_HORIZON
+            and (len(self.periods), len(self.floors)) == (2, len(self.targets))
+            and np.isfinite(numbers).all()
+            and np.shape(numbers) == (2, len(names))
+            and all(value > 0 for value in (*self.spreads, *self.floors))
+        ):
+            raise ValueError("its design is not valid")
 
     @property
     def lookback(self) -> int:

@@ -16,8 +16,9 @@ from nlp.pretrained.general_recipe.targets import SHAPE, Targets
 from nlp.sequences import Sequences
 from nlp.vocabulary import Vocabulary
 from rnnkit.folder import Weights
+from rnnkit.optimizers import Schedule
 from rnnkit.settings import Outcome, Run
-from rnnkit.training import Schedule, Task, seeded, train
+from rnnkit.training import Task, seeded, train
 
 _HELD_BACK = 100  # one sentence in this many validates
 

@@ -12,8 +12,9 @@ from nlp.matching.training import engine_of, pair_loss, tunable
 from nlp.pretrained.general_recipe.distilling import imitation
 from nlp.pretrained.general_recipe.targets import SHAPE, Targets
 from rnnkit.folder import Weights
+from rnnkit.optimizers import Schedule
 from rnnkit.settings import Outcome, Run
-from rnnkit.training import Schedule, Task, seeded, train
+from rnnkit.training import Task, seeded, train
 
 _IMITATION = 8  # the weight of that loss beside the hard pairs'
 

@@ -1,0 +1,99 @@
+"""Several processes, started by `torchrun`, sharing one job. Alone, each function here is a no-op.
+
+Every process must make the same calls in the same order.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from rnnkit.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Value = TypeVar("Value")
+
+rank, count = 0, 1
+
+
+@contextmanager
+def joined() -> Iterator[None]:
+    """Inside this, `fit`, `score_table`, `forecast` and `backtest` share their work by rank."""
+    global rank, count
+    if count > 1 or int(os.environ.get("WORLD_SIZE", 1)) < 2 or "RANK" not in os.environ:
+        yield
+        return
+    import torch
+    from torch import distributed
+
+    if cuda := torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+    rank, count = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    backend, place = "cpu:gloo,cuda:nccl" if cuda else "gloo", os.environ.get("RNNKIT_RENDEZVOUS")
+    distributed.init_process_group(backend, place, world_size=count, rank=rank)
+    try:
+        yield
+        gathered(None)  # none leaves while another still needs it
+    finally:
+        rank, count = 0, 1
+        distributed.destroy_process_group()
+
+
+def share(rows: Any) -> Any:
+    """This process's part of a training batch. No part is empty."""
+    return rows[rank % len(rows) :: count]
+
+
+def gathered(value: Value) -> list[Value]:
+    """Every process's value, by rank."""
+    if count == 1:
+        return [value]
+    from torch import distributed
+
+    values: list[Any] = [None] * count
+    distributed.all_gather_object(values, value)
+    return values
+
+
+def largest(*numbers: float) -> list[float]:
+    """Of each number, over the processes. This goes by the host, so a GPU need not catch up."""
+    if count == 1:
+        return list(numbers)
+    import torch
+
+    values = torch.tensor(numbers, dtype=torch.float64)
+    torch.distributed.all_reduce(values, torch.distributed.ReduceOp.MAX)
+    return values.tolist()
+
+
+def _attempt(work: Callable[[], Value], wanted: bool) -> list[Any]:
+    """Each process's result. Bad input that one of them meets is raised in all."""
+    outcome: object = None
+    try:
+        outcome = work() if wanted else None
+    except InputError as error:
+        outcome = error
+    for found in (outcomes := gathered(outcome)):
+        if isinstance(found, InputError):
+            raise found
+    return outcomes
+
+
+def by_first(work: Callable[[], Value]) -> Value:
+    """Only the first process does `work`, and all get its result."""
+    return work() if count == 1 else _attempt(work, rank == 0)[0]
+
+
+def spread(work: Callable[[slice], np.ndarray], rows: int) -> np.ndarray:
+    """Each process does `work` on its stretch of the rows, and all get the whole result."""
+    if count == 1 or not rows:
+        return work(slice(None))
+    import numpy as np
+
+    own = slice(rows * rank // count, rows * (rank + 1) // count)
+    parts = _attempt(lambda: work(own), own.stop > own.start)
+    return np.concatenate([part for part in parts if part is not None])
