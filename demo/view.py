@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,7 +87,7 @@ class View:
         trigger: Any,
         changes: Callable[..., Any],
         inputs: Sequence[Any],
-        outputs: Sequence[Any],
+        outputs: Iterable[Any],
     ) -> Any:
         """A change to the form that cannot fail."""
         return trigger(changes, list(inputs), list(outputs), **_PRIVATE)

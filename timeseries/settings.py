@@ -37,6 +37,7 @@ class Layout:
             several = isinstance(given, Iterable) and not isinstance(given, str | dict)
             kind = {"season": Integral, "missing": Real, "encoding": str}.get(name, str | Integral)
             fits = all(isinstance(item, kind) for item in (given if several else [given]))
+            fits = fits and not (several and name == "target" and not len(given))
             if given is not None and (not fits or (several and name in ("date", "encoding"))):
                 raise InputError(f"{given!r:.40} is not something that {name} can be.")
 

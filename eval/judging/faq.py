@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from eval.judging import binary
 from eval.judging.bootstrap import Bootstrap, compare
@@ -51,7 +52,7 @@ def judge_faq(
     texts, bootstrap = asked.questions.texts, Bootstrap(np.arange(len(wanted)), seed)
     group_at = dict(zip(known.rows.index, known.questions.groups, strict=True))
 
-    def share(right: np.ndarray, among: np.ndarray = covered) -> np.ndarray:
+    def share(right: ArrayLike, among: np.ndarray = covered) -> np.ndarray:
         return 100 * bootstrap.mean(np.where(among, right, np.nan))
 
     first, rights, scored, details, chances = {}, {}, {}, [], {}
@@ -76,7 +77,7 @@ def judge_faq(
         if 0 < right.sum() < len(right):
             cut, shipped = binary.best_cut(sure, right, "accuracy"), matcher.model.search.threshold
             scored[f"{name}, were its threshold {cut:.2f} and not {shipped:.2f}"] = {
-                "right_and_answered": share(np.logical_and(right, sure >= cut)),
+                "right_and_answered": share(right & (sure >= cut)),
                 "out_of_scope_refused": share(sure < cut, ~covered),
             }
         details += [

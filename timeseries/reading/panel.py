@@ -88,7 +88,7 @@ def read_panel(
     )
     signed = np.array(
         [
-            columns.may_go_negative(name) if layout.signed is None else layout.signed
+            columns.may_go_negative(name) if layout.signed is None else bool(layout.signed)
             for name in targets
         ]
     )
