@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from rnnkit import cli
+from rnnkit import InputError, cli
 
 app = cli.new_app("Start the rnnkit page.")
 
@@ -32,6 +32,8 @@ def start(
     """Start the page, on this machine only unless --public is given."""
     if not command.invoked_subcommand:
         serve(models or [], port, public, device)
+    elif models or port or public:
+        raise InputError("Put the options after `export`.")
 
 
 def serve(models: list[str], port: int | None, public: bool, device: str = "auto") -> None:

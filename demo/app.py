@@ -18,6 +18,7 @@ from demo.guard import Guard
 from demo.match_tab import match_tab
 from demo.search_tab import search_tab
 from demo.service import Service
+from demo.sessions import Page, Sessions
 from demo.train_tab import train_tab
 from demo.view import View
 from demo.wording import LANGUAGES
@@ -45,10 +46,11 @@ def _page(view: View, page: gr.Blocks) -> None:
         with gr.Tab(view.say(title)):
             tab(view)
     view.refresh_lists(page.load)
+    view.set(page.load, lambda: True, [], [gr.State()])  # which marks the session as a tab's
 
 
 def build(service: Service) -> gr.Blocks:
-    with gr.Blocks(title="rnnkit", analytics_enabled=False, fill_width=True) as page:
+    with Page(title="rnnkit", analytics_enabled=False, fill_width=True) as page:
         _page(View(service, "en"), page)
         add_endpoints(service)
     with page.route(LANGUAGES["zh"], "/zh", show_in_navbar=False):
@@ -100,6 +102,8 @@ def launch(service: Service, port: int | None = None, public: bool = False) -> g
         raise InputError(
             f"Cannot listen on port {port or 7860}. Choose another with --port."
         ) from error
+    page.app.state_holder = Sessions()
+    page.app.state_holder.set_blocks(page)
     service.jobs.warm_up()
     threading.Thread(target=service.store.keep_sweeping, daemon=True).start()
     return page

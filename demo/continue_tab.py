@@ -10,6 +10,7 @@ import gradio as gr
 from demo.view import Form, View
 from nlp import Generator
 from nlp.generation.settings import DEFAULT_POET, Sampling
+from rnnkit import InputError
 
 EXAMPLES = {"wells": "At dawn the Martians", "shakespeare": "ROMEO:\n", "tang": "月落"}
 
@@ -79,7 +80,9 @@ def continue_tab(view: View) -> None:
             seed = gr.Number(None, label=say("Seed"), precision=0, placeholder=say("Random"))
             ending = gr.Textbox("", label=say("Stop before"), max_lines=1)
             steer = gr.Checkbox(Sampling.loop_control, label=say("Steer away from repeats"))
-        corpus = view.picker("Upload a training text, to mark what is copied from it", {}, "corpus")
+        corpus = view.picker(
+            "Upload a training text, to mark what is copied from it", {}, "corpus", optional=True
+        )
 
     def show(
         who: str, form: Form, name: str, generator: Generator, start: str, text: str, verse: bool
@@ -91,8 +94,13 @@ def continue_tab(view: View) -> None:
             yield {page: view.cards.written(start, new[:end], bits, verse)}
             time.sleep(_FRAME_SECONDS)
         odds = {} if verse else generator.likeliest(text, 6)
-        copies = service.copied(who, name, new, form[corpus.chosen])
-        yield {page: view.cards.written(start, new, bits, verse, odds, copies)}
+        yield {page: view.cards.written(start, new, bits, verse, odds)}
+        try:
+            if copies := service.copied(who, name, new, form[corpus.chosen]):
+                yield {page: view.cards.written(start, new, bits, verse, odds, copies)}
+        except InputError as error:
+            remark = service.store.without_paths(str(error))
+            yield {page: view.cards.written(start, new, bits, verse, odds, remark=remark)}
 
     def prose(who: str, form: Form) -> Iterator[Form]:
         start, until = form[prompt] or "", (form[ending] or "").replace(r"\n", "\n")[:100]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gradio as gr
 
+from demo.reading import EXAMPLES as SAMPLED
 from demo.reading import SERIES_FIELDS, TEXT_FIELDS
 from demo.train_tab import KINDS, kind_box
 from demo.view import Form, View, offer
@@ -39,7 +40,10 @@ def evaluate_tab(view: View) -> None:
         box.visible = task == "matcher"
     with view.settings():
         train = view.picker(
-            "Upload the training file, or the FAQ to search (--train, --faq)", {}, "learned"
+            "Upload the training file, or the FAQ to search (--train, --faq)",
+            {},
+            "learned",
+            optional=True,
         )
         boxes = view.reading(*TEXT_FIELDS, *SERIES_FIELDS)
     with gr.Row():
@@ -48,8 +52,9 @@ def evaluate_tab(view: View) -> None:
 
     def evaluate(who: str, form: Form) -> Form:
         given, names = view.given(form, file, boxes), form[models[form[kind]]] or []
+        learned = None if given in SAMPLED.values() else form[train.chosen]
         done, *files = service.evaluate(
-            who, form[kind], names, given, form[train.chosen], form[horizon], view.language
+            who, form[kind], names, given, learned, form[horizon], view.language
         )
         return {
             card: view.cards.report(done.value["page"]),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import secrets
 from typing import Any
@@ -42,12 +43,16 @@ class Guard:
             status, message = refusal
             return await JSONResponse({"error": message}, status)(scope, receive, send)
 
+        # A Space shows the page in a frame on another site, which a Lax cookie does not reach.
+        framed = "SPACE_ID" in os.environ
+        scope_of = "SameSite=None; Secure; Partitioned" if framed else "SameSite=Lax"
+
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
         async def send_with_cookie(message: Message) -> None:
             if message["type"] == "http.response.start" and _COOKIE not in request.cookies:
-                cookie = f"{_COOKIE}={secrets.token_hex(24)}; Path=/; HttpOnly; SameSite=Lax"
+                cookie = f"{_COOKIE}={secrets.token_hex(24)}; Path=/; HttpOnly; {scope_of}"
                 MutableHeaders(scope=message).append("set-cookie", cookie)
             await send(message)
 
@@ -64,9 +69,9 @@ class Guard:
         size = int(request.headers.get("content-length", 0))
         if path.endswith("/gradio_api/upload"):
             if size > self.store.caps.upload_mb * 1e6 + _BODY_BYTES:
-                return 413, f"An upload may have {self.store.caps.upload_mb} MB at most."
+                return 413, f"The limit is {(mb := self.store.caps.upload_mb)} MB. 上限为 {mb} MB。"
             full = await run_in_threadpool(self.store.is_full, size)
-            return (507, "The page has no room for more files just now.") if full else None
+            return (507, "There is no room just now. 暂时没有空间。") if full else None
         if size > _BODY_BYTES:
             return 413, "The request is too large."
         body = await request.body()

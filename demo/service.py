@@ -24,7 +24,7 @@ from rnnkit.settings import Progress
 if TYPE_CHECKING:
     from nlp import Generator, Hit, Index, Matcher
 
-_KEPT_OPEN, _MOST_HITS = 6, 20
+_KEPT_OPEN, _MOST_HITS, _MOST_COMPARED = 6, 20, 4
 
 
 class Service:
@@ -98,7 +98,7 @@ class Service:
     ) -> tuple[Done, Path, Path]:
         kept, removed = self._download(given, "kept"), self._download(given, "removed")
         on = self._on(who, "matcher", model)
-        return self._call(work.dedupe, *on, given, threshold or None, kept, removed), kept, removed
+        return self._call(work.dedupe, *on, given, threshold, kept, removed), kept, removed
 
     def copied(self, who: str, model: str | None, sample: str, given: Given | None) -> Any:
         """Against `given`, or else the text that the visitor trained on. None with neither."""
@@ -136,9 +136,9 @@ class Service:
         start = self.store.find(who, _checked(task), base).path if base else None
         out, stop = self.store.new_folder(served=False) / "model", threading.Event()
         arguments = _checked(task), start, self.device, given, seconds, horizon, out
+        self._stops.setdefault(who, stop)
         try:
             for news in self.jobs.train(work.train, *arguments, seconds=seconds, stop=stop):
-                self._stops[who] = stop
                 if isinstance(news, Done):
                     corpus = Path(given.source) if task == "generator" else None
                     model = self.store.add(who, task, name or Path(given.name).stem, out, corpus)
@@ -170,7 +170,8 @@ class Service:
         self, who: str, task: str, models: Sequence[str], given: Given, train: Given | None,
         horizon: int | None, language: str = "en",
     ) -> tuple[Done, Path, Path]:  # fmt: skip
-        found = [self.store.find(who, _checked(task), name) for name in models[:4] or [""]]
+        check_count("The number of models", len(models), 0, _MOST_COMPARED)
+        found = [self.store.find(who, _checked(task), name) for name in models or [""]]
         homes, out = {m.name: m.path for m in found}, self.store.new_folder(served=True)
         learned = train.source if train and task != "forecaster" else None
         done = self._call(

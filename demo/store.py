@@ -90,7 +90,8 @@ class Store:
         for model in self.models(visitor, task):
             if not name or name == model.name:
                 if model not in self.shared:
-                    self.touch(model.path)
+                    for path in filter(None, (model.path, model.corpus)):
+                        self.touch(path)
                 return model
         raise InputError(f"There is no model called {name!r:.40} on this page.")
 
@@ -135,7 +136,8 @@ class Store:
 
     def touch(self, path: Path) -> None:
         with suppress(OSError):
-            os.utime(path.parent)
+            if path.is_relative_to(self.root):
+                os.utime(path.parent)
 
     def without_paths(self, text: str) -> str:
         folders = re.escape(str(self.root)) + r"[\\/]\w+[\\/]\w+[\\/]"

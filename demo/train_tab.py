@@ -20,6 +20,7 @@ EXAMPLES = {
     "villages": "Made-up villages",
     "weather": "Seattle's temperature",
 }
+_HINT = "Upload a file to see how it is read, or pick an example."
 
 
 def kind_box(view: View) -> gr.Radio:
@@ -48,7 +49,7 @@ def train_tab(view: View) -> None:
                     gr.Button(say("Stop and keep")),
                 )
         with gr.Column(scale=3):
-            card = view.card("Upload a file to see how it is read, or pick an example.", "training")
+            card = view.card(_HINT, "training")
     with view.settings():
         with gr.Row():
             name = gr.Textbox("", label=say("Name"), placeholder=say("The file's"), max_lines=1)
@@ -65,6 +66,8 @@ def train_tab(view: View) -> None:
     download = _own_models(view, card)
 
     def preview(who: str, form: Form) -> Form:
+        if not form[file.chosen]:
+            return {card: view.cards.hint(_HINT)}
         done = service.preview(form[kind], view.given(form, file, boxes))
         return {card: view.cards.preview(done.value, done.notes)}
 
@@ -96,7 +99,7 @@ def train_tab(view: View) -> None:
 
     users = [box for box in view.lists if box.label == say("Model") and box.value != DEFAULT_POET]
     reading = [file.chosen, kind, *boxes.values()]
-    view.on([*file.events, again.click], preview, reading, card, slow=True)
+    view.on([*file.events, again.click, kind.input], preview, reading, card, slow=True)
     inputs = [*reading, seconds, horizon, name, *bases.values(), *tunes.values()]
     (run,) = view.on([start.click], train, inputs, card, [download, *users], slow=True)
     view.changes.append(run.then)

@@ -114,6 +114,7 @@ class View:
         examples: dict[str, str],
         name: str,
         presets: dict[str, Form] | None = None,
+        optional: bool = False,
     ) -> Picker:
         """`examples` gives the label of each; `presets` what else one fills in."""
         chosen, say = gr.State(), self.say
@@ -124,6 +125,9 @@ class View:
             return given, gr.update(label=given.name)
 
         events = [self.set(button.upload, take, [button], [chosen, button]).success]
+        if optional:
+            cleared = {chosen: None, button: gr.update(label=say(prompt))}
+            self.set(gr.Button(say("Clear"), size="sm").click, _constant(cleared), [], cleared)
         labels = [say(text) for text in examples.values()]
         chips = dict(zip(examples, self.chips(labels) if labels else [], strict=True))
         for example, chip in chips.items():
@@ -167,8 +171,9 @@ class View:
     def given(self, form: Form, picker: Picker, boxes: dict[str, Any]) -> Given:
         if (given := form[picker.chosen]) is None:
             raise InputError("Choose a file first, or pick an example.")
-        if given not in EXAMPLES.values():
-            self.service.store.upload(given.source)
+        if given in EXAMPLES.values():  # what was typed for another file is not about this one
+            return given
+        self.service.store.upload(given.source)
         return given.read_as({name: form[box] for name, box in boxes.items()})
 
     def download(self, title: str) -> gr.DownloadButton:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import shutil
 import zipfile
 from dataclasses import asdict, replace
@@ -95,6 +96,8 @@ def forecast(model: Path, device: str, given: Given, horizon: int, out: Path) ->
     if given.source == "seattle" and panel.is_yes_no and not forecaster.design:
         from timeseries.weather import fit_seattle_rain
 
+        if horizon != 1:
+            logging.getLogger("rnnkit").info("This example forecasts one day ahead.")
         forecaster, horizon = fit_seattle_rain(steps=150, device=device), 1
         panel = forecaster.read(_table(given))
     ahead, past = forecaster.forecast(panel, horizon), None

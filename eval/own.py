@@ -100,7 +100,10 @@ def _pairs(matchers: Mapping[str, Matcher], table: Table, job: Job) -> Result:
 
     test = pairs_in(table, job.columns, frame := table.read())
     if test.same.all():
-        raise InputError(f"{table.name} has no labels to score against. Name them with --label.")
+        raise InputError(
+            f"{table.name} has no labels to score against. Name them with --label or, if it is "
+            "an FAQ, name its questions with --text."
+        )
     train = dev = read_pairs(job.train, job.columns, job.encoding) if job.train else None
     if train:
         dev = train.take(np.random.default_rng(job.seed).permutation(len(train))[:_DEV_PAIRS])
@@ -136,6 +139,8 @@ def _queries(matchers: Mapping[str, Matcher], table: Table, job: Job) -> Result:
             "A fifth of each entry's questions are held out as queries, which flatters a model "
             "that was trained on this FAQ."
         )
+    else:
+        asked = asked.take(np.flatnonzero(~asked.is_name))
     seen = set(train.questions.texts) if train else None
     result, hits = judge_faq(job.data.name, how, matchers, known, asked, job.seed, seen)
     added = {
@@ -143,7 +148,8 @@ def _queries(matchers: Mapping[str, Matcher], table: Table, job: Job) -> Result:
         for name, own in hits.items()
         for part in ("label", "probability", "is_match")
     }
-    return replace(result, predictions=lambda: [with_columns(frame.loc[asked.rows.index], **added)])
+    said = pd.DataFrame(added, asked.rows.index).reindex(frame.index)
+    return replace(result, predictions=lambda: [with_columns(frame, **dict(said))])
 
 
 def _generators(generators: Mapping[str, Generator], job: Job) -> Result:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import glob
 import io
 import json
@@ -49,6 +51,10 @@ def main(app: typer.Typer, name: str) -> None:
     """Run a command. Notes go to standard error, and bad input exits 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # a Windows pipe is not UTF-8
+    # Importing torch makes a million lasting objects. Left as it is, the collector would go through
+    # them again and again, and once more at exit, which is a quarter of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("rnnkit")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

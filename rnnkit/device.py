@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
+from rnnkit import ranks
 from rnnkit.errors import InputError
 from rnnkit.settings import Cell
 
@@ -25,7 +26,7 @@ def choose_device(request: str = "auto") -> torch.device:
     limit_threads()
     present = {
         "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
-        "mps": int(torch.backends.mps.is_available()),
+        "mps": int(torch.backends.mps.is_available() and ranks.count == 1),
         "cpu": 1,
     }
     if request == "auto":
@@ -33,6 +34,8 @@ def choose_device(request: str = "auto") -> torch.device:
     kind, colon, index = request.lower().partition(":")
     if kind not in present or (colon and not index.isdecimal()):
         raise InputError(f"Unknown device {request!r}. Use auto, cpu, cuda, cuda:N or mps.")
+    if index and ranks.count > 1:
+        raise InputError("With several processes, each takes its own GPU. Use --device cuda.")
     if int(index or 0) >= present[kind]:
         raise InputError(
             f"The device {request!r} was asked for, but PyTorch finds {present[kind]} "
@@ -85,7 +88,9 @@ def enough_memory() -> Iterator[None]:
 
     try:
         yield
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+            raise
         raise InputError("The GPU ran out of memory. Free some, or use --device cpu.") from error
 
 

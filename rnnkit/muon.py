@@ -35,7 +35,7 @@ def orthogonal(matrix: Tensor, dtype: torch.dtype) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """Updates are scaled to the size of AdamW's, so that the two can share a rate."""
 
-    _step_supports_amp_scaling = True  # an overflowed gradient is zeroed without asking the host
+    _step_supports_amp_scaling = True  # an overflow counts as no gradient, without asking the host
 
     def __init__(self, groups: Iterable[Any], weight_decay: float, dtype: torch.dtype) -> None:
         super().__init__(groups, {"lr": 0.0, "weight_decay": weight_decay})

@@ -37,10 +37,8 @@ class Optimizers:
     """AdamW or SGD, with Muon for the matrices that ask for it and Adam for large tables."""
 
     def __init__(self, network: nn.Module, schedule: Schedule, dtype: torch.dtype | None) -> None:
-        self.schedule, self.scaler = (
-            schedule,
-            torch.GradScaler("cuda", enabled=dtype == torch.float16),
-        )
+        self.schedule = schedule
+        self.scaler = torch.GradScaler("cuda", enabled=dtype == torch.float16)
         tables = [m for m in network.modules() if isinstance(m, nn.Embedding) and m.sparse]
         # Sparse gradients save a CPU most of a step, but stall a GPU and do not cross ranks.
         sparse = ranks.count == 1 and next(network.parameters()).device.type == "cpu"
@@ -74,7 +72,9 @@ class Optimizers:
         for optimizer in self.clipped:
             self.scaler.unscale_(optimizer)
         weights = [p for own in self.clipped for group in own.param_groups for p in group["params"]]
-        nn.utils.clip_grad_norm_(weights, self.schedule.clip)
+        norm = nn.utils.get_total_norm([p.grad for p in weights if p.grad is not None])
+        # A float16 overflow that one optimiser will skip must not spread NaN to another's weights.
+        nn.utils.clip_grads_with_norm_(weights, self.schedule.clip, norm.nan_to_num(math.inf))
         for optimizer in self.all:
             for group in optimizer.param_groups:
                 group["lr"] = group["peak"] * slope
@@ -90,6 +90,10 @@ class Optimizers:
 
     def restore(self, state: dict[str, Any]) -> None:
         for optimizer, saved in zip(self.all, state["optimizers"], strict=True):
-            optimizer.load_state_dict(saved)
+            # The settings stay this device's, which may use another kind of Adam for its tables.
+            groups = optimizer.state_dict()["param_groups"]
+            for own in saved["state"].values() if groups[0].get("fused") else ():
+                own |= {"step": torch.as_tensor(own["step"])} if "step" in own else {}
+            optimizer.load_state_dict(saved | {"param_groups": groups})
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])

@@ -30,8 +30,9 @@ def joined() -> Iterator[None]:
     import torch
     from torch import distributed
 
-    if cuda := torch.cuda.is_available():
-        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+    if gpus := torch.cuda.device_count():
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % gpus)
+    cuda = gpus >= int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # NCCL needs a GPU a process
     rank, count = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
     backend, place = "cpu:gloo,cuda:nccl" if cuda else "gloo", os.environ.get("RNNKIT_RENDEZVOUS")
     distributed.init_process_group(backend, place, world_size=count, rank=rank)

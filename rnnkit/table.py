@@ -211,6 +211,9 @@ def _is_header(rows: list[list[str]], keys: set[str]) -> bool:
     first, *body = rows
     for i, cell in enumerate(first):
         below = [cells[i].strip() for cells in body if i < len(cells) and cells[i].strip()]
+        # `same` may name a column of verdicts, or be the rarer of its two or three values.
+        if _is_name(cell, keys) and cell.strip() in below and len(set(below)) <= 3:
+            continue
         if _is_name(cell, keys) and below.count(cell.strip()) <= len(below) // 20:
             return True
         numbers = sum(bool(_NUMBER.fullmatch(value)) for value in below)

@@ -58,15 +58,15 @@ class _Tally:
 def seeded(run: Run) -> Iterator[torch.device]:
     """Build and train a network inside this; the caller's random state is put back afterwards."""
     device = choose_device(run.device)
-    with torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
+    others = [] if device.type == "cpu" else [device]
+    with enough_memory(), torch.random.fork_rng(others, device_type=device.type):
         torch.manual_seed(run.seed)
         yield device
 
 
 def train(task: Task, run: Run) -> Outcome:
     """Train `task.network`, and leave in it the weights that scored best on validation."""
-    with enough_memory():
-        return _Loop(task, run).finish()
+    return _Loop(task, run).finish()
 
 
 @contextmanager
@@ -157,6 +157,7 @@ class _Loop:
             tally.seconds, self.reserve, stop = ranks.largest(now, self.reserve, interrupt.is_set())
             return bool(stop)
 
+        take_stock()
         self.task.network.train()
         while tally.validations < schedule.validations and tally.stale < schedule.patience:
             self._step()
@@ -182,7 +183,7 @@ class _Loop:
         return min(1.0, max(by_steps, (self.tally.seconds + self.reserve) / self.run.time_limit))
 
     def _step(self) -> None:
-        if ranks.count > 1:  # each rank drops other units, and the same again on resuming
+        if ranks.count > 1:  # each rank gets its own dropout masks, and the same on resuming
             torch.manual_seed(self.run.seed + 1 + self.tally.step * ranks.count + ranks.rank)
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype is not None):
             loss = self.loss(self.tally.step)
@@ -203,10 +204,8 @@ class _Loop:
         self.reserve = 1.2 * (time.perf_counter() - started)
 
     def _report(self, with_sample: bool) -> None:
-        tally, loss = (
-            self.tally,
-            sum(ranks.gathered(torch.stack(self.losses).mean().item())) / ranks.count,
-        )
+        tally, own = self.tally, torch.stack(self.losses).mean().item()
+        loss = sum(ranks.gathered(own)) / ranks.count
         self.losses.clear()
         if not math.isfinite(loss):
             raise FloatingPointError

@@ -13,6 +13,8 @@ from timeseries import Forecaster
 
 ROOT = Path(__file__).parent.parent
 
+torch.set_num_threads(1)  # the tests run side by side, and their models are tiny
+
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

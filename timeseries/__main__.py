@@ -67,7 +67,8 @@ def forecast(
         cli.note(forecaster.backtest(panel, horizon).verdict)
     except InputError as error:
         cli.note(f"No verdict. {error}")
-    if panel.failed and not ranks.rank:
+    ranks.gathered(None)  # the first rank has written before any other leaves
+    if panel.failed:
         raise typer.Exit(1)
 
 
@@ -94,14 +95,13 @@ def backtest(
     )
     if out:
         write_table(for_writing(result.forecasts), out)
-    if ranks.rank:
-        return
-    if as_json:
-        fields = {name: value for name, value in vars(result).items() if name != "forecasts"}
-        cli.print_json(fields | {"scores": json.loads(result.scores.to_json(orient="index"))})
-    else:
-        print(result)
-    raise typer.Exit(1 if result.failed else 0)
+    fields = {name: value for name, value in vars(result).items() if name != "forecasts"}
+    fields["scores"] = json.loads(result.scores.to_json(orient="index"))
+    if not ranks.rank:
+        print(json.dumps(fields, ensure_ascii=False) if as_json else result)
+    ranks.gathered(None)  # the first rank has written before any other leaves
+    if result.failed:
+        raise typer.Exit(1)
 
 
 @app.command()

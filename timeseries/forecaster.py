@@ -174,12 +174,13 @@ class Forecaster:
     def predictor(self, panel: Panel) -> Predict:
         """A function from series, rows and a horizon to the quantiles from those rows on."""
         limit_threads()
-        network, predict_part = self.network, partial(base_rate, panel)
+        network = self.network
+        predict_part: Predict = partial(base_rate, panel)
         if gpu := accelerator(self.device, len(panel.block) >= _LARGE_JOB):
             with enough_memory():
                 network = copy.deepcopy(network).to(gpu)
         if isinstance(network, TrainedNetwork):
-            predict_part = partial(Reader(network, panel).predict)
+            predict_part = Reader(network, panel).predict
         elif not panel.is_yes_no:
             predict_part = partial(predict_panel, network, panel)
 

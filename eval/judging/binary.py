@@ -45,11 +45,16 @@ def _bins(probability: np.ndarray) -> np.ndarray:
 def calibration_error(
     probability: np.ndarray, truth: np.ndarray, bootstrap: Bootstrap
 ) -> np.ndarray:
-    """The mean gap, in points, between what is promised and what happens, over ten bins."""
-    gaps = bootstrap.histogram(_bins(probability), probability - truth)
-    error = np.abs(gaps).sum(1) / bootstrap.total(np.ones(len(truth)))
-    error[1:] += error[0] - error[1:].mean()  # resampling adds noise to every gap
-    return 100 * np.maximum(error, 0)
+    """The root mean square gap, in points, between what is promised and what happens, in ten bins.
+
+    What chance alone adds to each gap is taken off (Kumar et al., 2019), so that true
+    probabilities score about 0 however few they are.
+    """
+    bins, off = _bins(probability), probability - truth
+    count, total, squares = (bootstrap.histogram(bins, x) for x in (np.ones(len(off)), off, off**2))
+    squared = ratio(total**2 - squares, np.maximum(count - 1, 0)).sum(1) / count.sum(1)
+    squared[1:] += squared[0] - squared[1:].mean()  # a resample's repeats add their own noise
+    return 100 * np.sqrt(np.maximum(squared, 0))
 
 
 def best_cut(scores: np.ndarray, truth: np.ndarray, metric: str) -> float:

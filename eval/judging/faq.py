@@ -24,16 +24,18 @@ _WORDS = ["First hit right", "First hit wrong", "Answered", "No answer"]
 
 def hold_out(faq: Faq, seed: int) -> tuple[Faq, Faq]:
     """The FAQ without a fifth of each entry's questions, and those questions."""
-    groups, order = faq.questions.groups, np.random.default_rng(seed).permutation(len(faq.rows))
-    place = pd.Series(order).groupby(groups).rank().to_numpy()
-    size = np.bincount(groups)[groups]
-    held = (size > 1) & (place <= np.maximum(size // 5, 1))
-    if not held.any():
+    texts, groups = pd.factorize(np.array(faq.questions.texts, object))[0], faq.questions.groups
+    order = pd.Series(np.random.default_rng(seed).permutation(texts.max() + 1)[texts])
+    place = order.groupby(groups).rank(method="dense")
+    size = place.groupby(groups).transform("max").to_numpy()
+    chosen = (size > 1) & (place.to_numpy() <= np.maximum(size // 5, 1)) & ~faq.is_name
+    held = np.isin(texts, texts[chosen])  # with every copy of each
+    if not held.any() or held.all():
         raise InputError(
             "No entry of this FAQ has two questions, so none can be held out. Give labelled "
             "queries as --data, and the FAQ as --faq."
         )
-    return faq.take(np.flatnonzero(~held)), faq.take(np.flatnonzero(held))
+    return faq.take(np.flatnonzero(~held)), faq.take(np.flatnonzero(held & ~faq.is_name))
 
 
 def judge_faq(
@@ -100,6 +102,8 @@ def judge_faq(
         slices[SEEN] = np.array([text in trained_on for text in texts])
         slices["Not in the training file"] = ~slices[SEEN]
         result.verdicts.append(overlap_verdict(slices[SEEN].mean()))
+    indexed = set(known.questions.texts)
+    slices["In the FAQ word for word"] = np.array([text in indexed for text in texts])
     slices = {kind: mask & covered for kind, mask in slices.items()}
     percent = {name: 100.0 * right for name, right in rights.items()}
     result.details = [slice_table("Top 1 by kind of text", slices, percent, ".1f"), *details]

@@ -15,14 +15,14 @@ from eval.results import Detail, Result
 from nlp import Generator
 from nlp.generation.alphabet import spell
 from nlp.generation.copying import find_copies
-from nlp.generation.corpus import Corpus
+from nlp.generation.corpus import Corpus, read_texts
 from nlp.generation.ngram import MOST_COUNTED, ngram_surprise
 from nlp.vocabulary import UNKNOWN
 from rnnkit import InputError
 
 BITS = "bits_per_character"
 FEWEST, MOST = 300, 2_000_000  # characters
-_STRETCH, _CHECKED = 200, 200_000
+_STRETCH, _PIECE = 200, 200_000
 
 
 def judge_text(
@@ -62,10 +62,12 @@ def judge_text(
     slices = _slices(text, generators)
     if corpus:
         slices[SEEN] = np.zeros(len(text), bool)
-        copies = find_copies(text[:_CHECKED], corpus.train, corpus.items)
-        for start, end in copies.spans:
-            slices[SEEN][start:end] = True
-        result.verdicts.append(overlap_verdict(copies.share))
+        for at in range(0, len(text), _PIECE):
+            for start, end in find_copies(
+                text[at : at + _PIECE], read_texts(corpus), corpus.items
+            ).spans:
+                slices[SEEN][at + start : at + end] = True
+        result.verdicts.append(overlap_verdict(slices[SEEN].mean()))
         result.method += " Copying is measured on 20,000 characters drawn at the default settings."
     for name, generator in generators.items():
         drawn = generator.samples("", 20 if corpus else 1, length=1000, seed=seed)
@@ -106,7 +108,8 @@ def _ngram(text: str, corpus: Corpus | None) -> tuple[str, np.ndarray, str]:
         return f"Kneser-Ney {order}-gram", bits, how
     halves = text[: len(text) // 2], text[len(text) // 2 :]
     crossed = [
-        ngram_surprise(Corpus.of(b.ljust(FEWEST, ".")), a)[1] for a, b in (halves, halves[::-1])
+        ngram_surprise(Corpus.of(b.strip().ljust(FEWEST, ".")), a)[1]
+        for a, b in (halves, halves[::-1])
     ]
     how = "With no training file, the n-gram model counts each half of the text to score the other."
     return "Kneser-Ney n-gram", np.concatenate(crossed), how

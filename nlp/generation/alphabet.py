@@ -10,6 +10,8 @@ from nlp.plain import TYPOGRAPHY, plain
 from nlp.vocabulary import Vocabulary, code_points
 from rnnkit.errors import InputError
 
+SPELLING_BITS = 16  # to say which character an unknown one is
+
 
 def widths(text: str) -> np.ndarray:
     """A Chinese, Japanese or Korean character says about as much as four letters."""

@@ -47,7 +47,7 @@ def find_copies(text: str, corpus: str, items: bool = False) -> Copies:
     copied = edges.cumsum()[:-1] > 0
     if items:
         lines, at = text.split("\n"), 0
-        known = set(lines).intersection(corpus.split("\n")) - {""}
+        known = set(lines).intersection(map(str.strip, corpus.split("\n"))) - {""}
         for line in lines:
             copied[at : at + len(line) + 1] |= line in known
             at += len(line) + 1

@@ -6,12 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from nlp.generation.echo import WINDOW
 from nlp.vocabulary import UNKNOWN
 from rnnkit.engine import kernel
 
-LOOK_BACK = 600  # characters in which loop control looks for repeats
-_FREE, _STUCK = 6, 40  # widths of a repeat: costs nothing; is broken even inside a word
-_COST = 0.3  # nats for each further unit of width, for each earlier occurrence
+LOOK_BACK, _NEARBY = WINDOW, 400  # characters in which long repeats count, and short ones
+_FREE, _LONG, _STUCK = 6, 20, 40  # widths of a repeat
+_COST = 0.3  # nats for each unit of width past `_FREE`, for each earlier occurrence
+_MOST = 4.0  # nats that repeats short of `_LONG` cost in all, so that a name can be said again
+
+
+@kernel
+def _longest(repeats: Any) -> int:
+    """Unlike `max`, this loop vectorises."""
+    longest = np.int32(0)
+    for i in range(len(repeats)):
+        longest = max(longest, repeats[i])
+    return longest
 
 
 @kernel
@@ -19,12 +30,19 @@ def _discourage(logits: Any, recent: Any, repeats: Any, in_word: bool) -> None:
     """Charge each character that would lengthen a repeat.
 
     `recent` is the text, newest first, and `repeats[i]` is how far back from here it agrees with
-    the text before `recent[i]`. A short repeat is left until its word ends, to spare the spelling.
+    the text before `recent[i]`. To spare the spelling, a word is broken only if it is `_STUCK`.
     """
     least = _STUCK if in_word else _FREE
+    if _longest(repeats) <= least:
+        return
+    charged = np.zeros(len(logits), np.float32)
     for i in range(len(recent)):
-        if repeats[i] > least:
-            logits[recent[i]] -= _COST * (repeats[i] - _FREE)
+        if repeats[i] > least and (i < _NEARBY or repeats[i] >= _LONG):
+            cost = _COST * (repeats[i] - _FREE)
+            if repeats[i] < _LONG:
+                cost = min(cost, _MOST - charged[recent[i]])
+                charged[recent[i]] += cost
+            logits[recent[i]] -= cost
 
 
 @kernel

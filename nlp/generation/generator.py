@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nlp import SHELF
-from nlp.generation.alphabet import spell
+from nlp.generation.alphabet import SPELLING_BITS, spell
 from nlp.generation.copying import Copies, find_copies
 from nlp.generation.corpus import Corpus, Texts, is_list, read_corpus, read_texts
 from nlp.generation.echo import MAX_ALPHABET
@@ -29,7 +29,7 @@ from nlp.generation.settings import (
     Shape,
     check_count,
 )
-from nlp.vocabulary import Vocabulary
+from nlp.vocabulary import UNKNOWN, Vocabulary
 from rnnkit import folder
 from rnnkit.device import accelerator, check_device, enough_memory
 from rnnkit.errors import InputError
@@ -37,6 +37,10 @@ from rnnkit.settings import Cell, OnProgress, Outcome, PathLike, Run
 
 _TASK = "generator"
 _DRAFTS = 12  # of a poem
+
+
+def _spelling(ids: np.ndarray) -> np.ndarray:
+    return np.float32(SPELLING_BITS) * (ids[1:] == UNKNOWN)
 
 
 class Generator:
@@ -203,7 +207,8 @@ class Generator:
         """The bits spent on each character. With `context`, memory is wiped that often."""
         if context is not None:
             check_count("The context", context, 1, MAX_LENGTH)
-        return self._engine.surprise(self._from_line_start(text), context) / math.log(2)
+        ids = self._from_line_start(text)
+        return self._engine.surprise(ids, context) / math.log(2) + _spelling(ids)
 
     def bits_per_character(self, text: str, context: int | None = None) -> float:
         """How surprising `text` is to the model; lower is a better fit."""
@@ -216,7 +221,10 @@ class Generator:
             network = with_weights(CharacterNetwork(len(self.vocabulary), self.shape), self.weights)
             ids = self._from_line_start(text)
             with enough_memory():
-                return nats_per_character(network.to(gpu).eval(), ids) / math.log(2)
+                return (
+                    nats_per_character(network.to(gpu).eval(), ids) / math.log(2)
+                    + _spelling(ids).mean()
+                )
         return float(self.surprise(text, context).mean(dtype=np.float64))
 
     @staticmethod

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from nlp.generation.alphabet import SPELLING_BITS
 from nlp.generation.corpus import Corpus
-from nlp.vocabulary import Vocabulary
+from nlp.vocabulary import UNKNOWN, Vocabulary
 
 MAX_ORDER, MOST_COUNTED = 12, 2_000_000
 
@@ -41,7 +42,7 @@ def ngram_surprise(corpus: Corpus, test: str, most: int = MOST_COUNTED) -> tuple
         lower = _interpolate(contexts, grams, distinct, known, lower)
         contexts, grams = np.roll(grams, 1), following
     best = int(np.argmin([order[:cut].mean() for order in bits]))
-    return best + 1, bits[best][cut:]
+    return best + 1, bits[best][cut:] + SPELLING_BITS * (ids[known + cut :] == UNKNOWN)
 
 
 def ngram_bits(corpus: Corpus, test: str) -> tuple[int, float]:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from nlp.generation.network import with_echoes
+from rnnkit.device import to_device
 
 
 class Readers:
@@ -28,7 +29,7 @@ class Readers:
 
     def _text(self, epoch: int) -> Tensor:
         ids = self.ids if self.ends is None else self._shuffled(self.ends, epoch)
-        return with_echoes(ids[None])[0].to(self.device)
+        return to_device(with_echoes(ids[None])[0].numpy(), self.device)
 
     def _shuffled(self, ends: np.ndarray, epoch: int) -> np.ndarray:
         order = np.random.default_rng(epoch).permutation(len(ends))

@@ -39,6 +39,11 @@ class Faq:
     entries: list[str]  # what names each group
     rows: pd.DataFrame  # as typed: text, label and answer, indexed by line
 
+    @property
+    def is_name(self) -> np.ndarray:
+        """Which questions are an entry's name, added beside the question on the same line."""
+        return self.rows.index.duplicated(keep="last")
+
     def take(self, rows: np.ndarray) -> Faq:
         return Faq(self.questions.take(rows), self.entries, self.rows.iloc[rows])
 

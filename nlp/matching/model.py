@@ -16,7 +16,7 @@ from nlp.matching.engine import Engine
 from nlp.matching.settings import Shape
 from nlp.matching.signals import signals, unreadable_share
 from nlp.vocabulary import Vocabulary
-from rnnkit.device import accelerator
+from rnnkit.device import accelerator, enough_memory
 from rnnkit.folder import Stored, Weights
 
 if TYPE_CHECKING:
@@ -65,7 +65,8 @@ class Model:
         from rnnkit.recurrent import with_weights
 
         network = with_weights(SiameseNetwork(len(self.vocabulary), self.shape), self.weights)
-        return TorchEngine(network.to(accelerator(self.device, large_job=True)).eval())
+        with enough_memory():
+            return TorchEngine(network.to(accelerator(self.device, large_job=True)).eval())
 
     def _engine(self, texts: int) -> Engine | TorchEngine:
         return self._gpu if accelerator(self.device, texts >= _LARGE_JOB) else self._cpu

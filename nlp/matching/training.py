@@ -66,7 +66,8 @@ def at_its_worst(
     """
     reading = network(ids)
     if push:
-        slope = torch.autograd.grad(cost(reading), reading.embedded)[0]
+        # Scaled up, so that float16 does not round a small slope to nothing.
+        slope = torch.autograd.grad(256 * cost(reading), reading.embedded)[0].nan_to_num(0, 0, 0)
         reading = network(ids, push * functional.normalize(slope.flatten(1)).view_as(slope))
     return cost(reading)
 

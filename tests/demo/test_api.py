@@ -145,6 +145,16 @@ def test_a_job_is_held_to_its_time_and_memory(served):
     assert jobs.call(abs, -1) == Done(1, [])
 
 
+def test_plain_calls_are_cheap_and_push_out_no_open_tab(served, monkeypatch):
+    sessions = served.app.state_holder
+    monkeypatch.setattr(sessions, "capacity", len(sessions.session_data) + 3)
+    sessions["a tab"].state_data[0] = True
+    for number in range(9):
+        assert not any(sessions[f"call {number}"].config_values.values())
+    assert "a tab" in sessions
+    assert len(sessions.session_data) == sessions.capacity
+
+
 def test_one_training_run_goes_at_a_time(service, served):
     first = service.train("one", "generator", EXAMPLES["villages"], 60, None, 1, "")
     next(first)

@@ -32,10 +32,17 @@ def test_pair_scores_agree_with_scikit_learn_and_scipy(rows):
         100 * stats.spearmanr(scores, truth).statistic
     )
     kept, promised = calibration_curve(truth, scores, n_bins=10)
-    weights = np.histogram(scores, 10, (0, 1))[0]
+    squared = np.average((kept - promised) ** 2, weights=np.histogram(scores, 10, (0, 1))[0])
     assert binary.calibration_error(scores, truth, bootstrap)[0] == pytest.approx(
-        100 * np.average(np.abs(kept - promised), weights=weights)
+        100 * squared**0.5, abs=600 / rows
     )
+
+
+def test_true_probabilities_have_no_calibration_error_beyond_chance():
+    draws = [
+        binary.calibration_error(s**2, *rest) for s, *rest in map(labelled, [100] * 20, range(20))
+    ]
+    assert np.mean([np.quantile(own[1:], 0.025) == 0 for own in draws]) >= 0.9
 
 
 @pytest.mark.parametrize("rows", [300, 5000])

@@ -47,11 +47,32 @@ def test_queries_against_an_faq(run, write, predictions):
     assert predictions()["general is_match"].tolist() == [True] * 9 + [False]
 
 
-def test_an_faq_alone_is_asked_its_own_held_out_questions(run, predictions):
-    done, _ = run("--data", FAQ)
+def test_an_faq_alone_is_asked_its_own_held_out_questions(run, write, predictions):
+    done, _ = run("--data", write(pd.concat([pd.read_csv(FAQ)] * 2).to_csv(index=False)))
     assert "held out" in done.stdout
-    assert 0 < len(predictions()) <= len(pd.read_csv(FAQ)) / 2
+    assert 0 < predictions()["general label"].count() <= len(predictions()) / 2
     assert predictions()["general probability"].max() < 1
+
+
+def test_standard_questions_are_not_counted_as_queries(run, write, predictions):
+    faq = write(
+        "标准问,相似问,答案\n怎么退货,如何退货,去售后页申请退货\n邮费多少,包邮吗,满九十九元包邮\n",
+        "faq.csv",
+    )
+    done, _ = run(
+        "--data",
+        write("标准问,相似问,答案\n怎么退货,我想退货,去售后页申请退货\n,没有标签,\n"),
+        "--faq",
+        faq,
+    )
+    assert "1 queries" in done.stdout
+    assert predictions()["general label"].isna().tolist() == [False, True]
+
+
+def test_a_model_gains_nothing_by_not_knowing_the_characters(run, write):
+    verse = (SAMPLES / "verse.txt").read_text("utf-8") * 2
+    done, _ = run("--data", write(verse, "x.txt"), "--model", "wells", "--model", "tang")
+    assert "tang beats wells" in done.stdout
 
 
 def test_generators_on_a_text(run, wells, predictions):

@@ -62,6 +62,7 @@ with ranks.joined():
     command(nlp, "train matcher pairs.csv --out {out}/matcher --base none --steps 120")
     command(nlp, "score many.csv --out {out}/scored.csv")
     command(timeseries, "forecast series.csv --horizon 3 --out {out}/forecast.csv")
+    command(timeseries, "backtest series.csv --horizon 3 --cuts 2 --out {out}/backtest.csv")
     if ranks.count > 1:
         facts["timed_steps"] = Generator.fit(corpus, seconds=0.5).outcome.steps
         command(nlp, "train matcher {samples}/shop_faq.csv --out {out}/faq --steps 10")

@@ -77,7 +77,9 @@ def test_each_train_command_leaves_one_model(job):
     assert not list((job[0] / "two").glob("*.checkpoint"))
 
 
-@pytest.mark.parametrize(("name", "rows"), [("scored.csv", 301), ("forecast.csv", 21)])
+@pytest.mark.parametrize(
+    ("name", "rows"), [("scored.csv", 301), ("forecast.csv", 21), ("backtest.csv", 42)]
+)
 def test_rows_are_merged_with_none_lost_or_repeated(job, name, rows):
     one, two = (pd.read_csv(job[0] / run / name) for run in ("one", "two"))
     pd.testing.assert_frame_equal(two, one, rtol=1e-5)

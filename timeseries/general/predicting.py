@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import torch
 
+from rnnkit.device import to_device
 from timeseries.general.features import describe
 from timeseries.general.network import GeneralNetwork
 from timeseries.panel import Panel
@@ -45,7 +46,7 @@ def predict(
             values, starts[rows], ends[rows], np.tile(periods, (len(rows), 1)), ahead, may_log
         )
         logged, centre, noise, _, least = features.frame.T[..., None, None]
-        units = network(features, torch.tensor(ahead, dtype=torch.float32, device=device))
+        units = network(features, to_device(ahead.astype(float), device))
         units = units.lerp(units[..., MEDIAN, None], 1 - _WIDENING.get(periods[0], 1))
         z = centre + noise * units.cpu().numpy()
         y = np.where(logged == 1, np.exp(np.minimum(z * logged, centre * logged + 30)), z)
@@ -53,7 +54,8 @@ def predict(
         y = np.where((least >= 0) & ~signed[rows, None, None], np.maximum(y, 0), y)
         return y, logged.ravel() == 1, features.season * noise.ravel()
 
-    out, size = np.empty((len(starts), horizon, 5)), max(1, min(512, _STEPS_AT_ONCE // horizon))
+    out = np.empty((len(starts), horizon, 5))
+    size = max(1, min(512, _STEPS_AT_ONCE // horizon)) * (1 if device.type == "cpu" else 16)
     for first in range(0, len(starts), size):
         rows = np.arange(first, min(first + size, len(starts)))
         out[rows], logged, season = read(rows, ~signed[rows])

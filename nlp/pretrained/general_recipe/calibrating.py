@@ -42,5 +42,5 @@ def calibrated(model: Model) -> Model:
     return replace(
         model,
         calibration=strict.with_threshold(signals[n : 3 * n], matches[n : 3 * n]),
-        search=fit_no_answer(*trial.search(model.encode, 2, tuple([]))),
+        search=fit_no_answer(*trial.search(model.encode, 2)),
     )

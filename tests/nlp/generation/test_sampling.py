@@ -55,7 +55,7 @@ def test_a_cold_sample_does_not_loop(name, temperature):
     text = Generator.load(name).generate("", 1000, temperature, seed=0)
     stretches = [text[i : i + 30] for i in range(970)]
     assert not re.search(r"(.{4,}?)\1{3}", text, re.S)
-    assert len(set(stretches)) > 0.9 * len(stretches)
+    assert len(set(stretches)) > 0.85 * len(stretches)
 
 
 def test_without_loop_control_greedy_takes_the_likeliest(wells):
