@@ -22,7 +22,7 @@ def _longest(repeats: Any) -> int:
     longest = np.int32(0)
     for i in range(len(repeats)):
         longest = max(longest, repeats[i])
-    return longest
+    return int(longest)
 
 
 @kernel

@@ -20,7 +20,11 @@ class Report:
     def __str__(self) -> str:
         gain = 1 - self.bits / max(self.ngram_bits, 1e-9)
         part = f" counted on {MOST_COUNTED:,} of them" if self.characters > MOST_COUNTED else ""
-        verdict = f"{gain:.0%} better" if gain > 0 else "no better: give it more text or more time"
+        verdict = (
+            f"{gain:.0%} better"
+            if gain > 0
+            else "no better: try more text, more time or a base model"
+        )
         return (
             f"Trained on {self.characters:,} characters. On {self.held_out:,} held out, it spends "
             f"{self.bits:.3f} bits a character, against {self.ngram_bits:.3f} for a Kneser-Ney "

@@ -13,7 +13,7 @@ from rnnkit.settings import Cell, Run
 
 _LARGE_ALPHABET = 500  # characters past which the output layer shares the embedding table
 _READS_A_WEIGHT = 20  # characters read for each weight, at which a budget is best spent
-_MOST_EPOCHS = 40
+_MOST_EPOCHS, _TUNING_EPOCHS = 40, 7
 
 
 def plan_for(corpus: Corpus, alphabet: int, cell: Cell, run: Run, base: Shape | None) -> Plan:
@@ -31,6 +31,8 @@ def plan_for(corpus: Corpus, alphabet: int, cell: Cell, run: Run, base: Shape | 
         sums = run.time_limit * sum(ranks.gathered(_sums_a_second(cell, run.device)))
         shape = base or _shape(cell, alphabet, math.sqrt(sums / _READS_A_WEIGHT), corpus)
         reads = sums / _weights(shape)
+    # A few sightings of each of thousands of characters are soon learned by heart.
+    most = _TUNING_EPOCHS if base else min(_MOST_EPOCHS, max(4, characters / alphabet / 3))
     epochs = min(reads / characters, _MOST_EPOCHS)
     wear = max(0.0, math.log(epochs / 2 + 1e-9) / math.log(_MOST_EPOCHS / 2))  # from 0 to 1
     rate = 0.015 if shape.cell == "lstm" else 0.005
@@ -40,9 +42,9 @@ def plan_for(corpus: Corpus, alphabet: int, cell: Cell, run: Run, base: Shape | 
         rate=rate * min(1, 256 / shape.hidden) ** 0.5 * (0.75 if shape.tied else 1),
         dropout=round(0.25 * wear**2, 2),
         weight_drop=round(0.35 * wear, 2),
-        epochs=_MOST_EPOCHS,
+        epochs=most,
     )
-    return replace(plan, rate=plan.rate / 4, epochs=12) if base else plan
+    return replace(plan, rate=plan.rate / 8, dropout=0.6 * plan.dropout) if base else plan
 
 
 def _sums_a_second(cell: Cell, request: str) -> float:

@@ -121,7 +121,7 @@ def learn(
     schedule = Schedule(
         plan.rate,
         plan.weight_decay,
-        enough_steps=max(60, plan.epochs * len(ids) / (plan.batch * plan.chunk)),
+        enough_steps=max(40, plan.epochs * len(ids) / (plan.batch * plan.chunk)),
         validations=8,
         patience=8,  # the gain comes late, as the rate falls
         keep_start=bool(start),
