@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import shlex
 import signal
 from pathlib import Path
@@ -45,7 +46,10 @@ def serve(models: list[str], port: int | None, public: bool, device: str = "auto
 
     check_device(device)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that visitors' files are removed
-    launch(Service(offered(models), Caps.from_environment(), device), port, public).block_thread()
+    page = launch(Service(offered(models), Caps.from_environment(), device), port, public)
+    gc.freeze()  # what is there now stays; what requests leave behind is collected promptly
+    gc.set_threshold(2000)
+    page.block_thread()
 
 
 @app.command()
