@@ -15,14 +15,13 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import binding, ir
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 from rnnkit.folder import quantize
 from rnnkit.settings import CELLS, Cell
 
-kernel = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nnan", "nsz"}
-)
+_FAST = {"contract", "reassoc", "nnan", "nsz"}
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST)
 
 # A tile of ROWS x WIDTH sums stays in registers: 16 of AVX-512's, 8 of AVX2's, 16 of NEON's.
 ROWS = 4
@@ -43,36 +42,77 @@ def _tile(_: Any, x: Any, panel: Any, out: Any, row: Any, column: Any, rows: Any
     cgutils = numba.core.cgutils
 
     def emit(context: Any, build: Any, signature: Any, values: Any) -> None:
-        floats = ir.VectorType(ir.FloatType(), WIDTH)
-        zeros = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None)
+        floats, words = (ir.VectorType(kind, WIDTH) for kind in (ir.FloatType(), ir.IntType(32)))
+        paired = panel.dtype == numba.int8
+        sum_type = words if paired else floats
         kinds, first_row, first_column = signature.args, values[3], values[4]
         arrays = [context.make_array(kinds[i])(context, build, values[i]) for i in range(3)]
 
-        def address(array: int, i: Any, j: Any, vector: bool = False) -> Any:
+        def address(array: int, i: Any, j: Any, lanes: int = 0) -> Any:
             at = cgutils.get_item_pointer(context, build, kinds[array], arrays[array], [i, j])
             element = context.get_data_type(kinds[array].dtype)
-            return build.bitcast(at, ir.VectorType(element, WIDTH).as_pointer()) if vector else at
+            return build.bitcast(at, ir.VectorType(element, lanes).as_pointer()) if lanes else at
+
+        def add_product(total: Any, spread: Any, weights: Any) -> Any:
+            if not paired:
+                product = build.fmul(spread, weights, flags=["contract"])
+                return build.fadd(total, product, flags=["contract"])
+            # LLVM knows this pattern as one instruction: 16-bit products, added in pairs.
+            halves, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
+            inputs = build.sext(build.bitcast(spread, halves), wide)
+            both = build.mul(inputs, build.sext(weights, wide))
+            even, odd = (
+                build.shuffle_vector(both, both, words(list(range(k, 2 * WIDTH, 2))))
+                for k in (0, 1)
+            )
+            return build.add(total, build.add(even, odd))
 
         lines = [build.add(first_row, first_row.type(r)) for r in range(rows.literal_value)]
-        sums = [cgutils.alloca_once_value(build, ir.Constant(floats, None)) for _ in lines]
+        sums = [cgutils.alloca_once_value(build, sum_type(None)) for _ in lines]
         with cgutils.for_range(build, build.extract_value(arrays[1].shape, 0)) as loop:
-            weights = build.load(address(1, loop.index, first_row.type(0), True), align=1)
-            if panel.dtype == numba.int8:
-                weights = build.sitofp(weights, floats)
+            at = address(1, loop.index, first_row.type(0), WIDTH * (1 + paired))
+            weights = build.load(at, align=1)
             for line, total in zip(lines, sums, strict=True):
                 value = build.load(address(0, line, loop.index))
-                lane = build.insert_element(floats(None), value, ir.IntType(32)(0))
-                spread = build.shuffle_vector(lane, lane, zeros)
-                product = build.fmul(spread, weights, flags=["contract"])
-                build.store(build.fadd(build.load(total), product, flags=["contract"]), total)
+                lane = build.insert_element(sum_type(None), value, ir.IntType(32)(0))
+                spread = build.shuffle_vector(lane, lane, words(None))
+                build.store(add_product(build.load(total), spread, weights), total)
         for line, total in zip(lines, sums, strict=True):
-            build.store(build.load(total), address(2, line, first_column, True), align=1)
+            done = build.sitofp(build.load(total), floats) if paired else build.load(total)
+            build.store(done, address(2, line, first_column, WIDTH), align=1)
 
     return numba.void(x, panel, out, numba.intp, numba.intp, rows), emit
 
 
+def _operands(x: Any, panels: Any) -> Any:
+    """`x` as `_tile` reads it, and each row's scale. Only kernels call this."""
+
+
+@overload(_operands, jit_options={"fastmath": _FAST, "error_model": "numpy"})
+def _by_type_of_weights(x: Any, panels: Any) -> Any:
+    def as_they_are(x: Any, panels: Any) -> Any:
+        return x, np.ones(len(x), np.float32)
+
+    def in_16_bits(x: Any, panels: Any) -> Any:
+        """Two to a word, and no larger than keeps a sum within 32 bits."""
+        small = np.zeros((len(x), 2 * panels.shape[1]), np.int16)
+        inputs, scales = min(x.shape[1], small.shape[1]), np.empty(len(x), np.float32)
+        for i in range(len(x)):
+            row, into, largest = x[i], small[i], np.float32(1e-20)
+            for j in range(inputs):
+                largest = max(largest, abs(row[j]))
+            scales[i] = largest / min(32_000, 2**24 // inputs)
+            inverse = np.float32(1) / scales[i]
+            for j in range(inputs):
+                into[j] = np.int32(np.rint(row[j] * inverse))
+        return small.view(np.int32), scales
+
+    return in_16_bits if panels.dtype == numba.int8 else as_they_are
+
+
 @kernel
-def _affine(x: Any, panels: Any, scale_bias: Any, out: Any, floor: Any) -> None:
+def _affine(rows: Any, panels: Any, scale_bias: Any, out: Any, floor: Any) -> None:
+    x, scales = _operands(rows, panels)
     whole = len(x) - len(x) % ROWS
     for start in range(0, len(x), 64):  # blocks of rows that stay in cache across the panels
         stop = min(start + 64, len(x))
@@ -83,8 +123,9 @@ def _affine(x: Any, panels: Any, scale_bias: Any, out: Any, floor: Any) -> None:
             for row in range(max(start, whole), stop):
                 _tile(x, panel, out, row, p * WIDTH, 1)
         for row in range(start, stop):
-            for j in range(out.shape[1]):
-                out[row, j] = max(out[row, j] * scale_bias[0, j] + scale_bias[1, j], floor)
+            into, scale = out[row], scales[row]
+            for j in range(len(into)):
+                into[j] = max(into[j] * scale * scale_bias[0, j] + scale_bias[1, j], floor)
 
 
 @numba.njit(inline="always")
@@ -170,7 +211,7 @@ def _aligned(values: np.ndarray) -> np.ndarray:
 
 
 class Linear:
-    """`x @ weight.T + bias`, with float32 weights or, at a quarter of the traffic, int8."""
+    """`x @ weight.T + bias`, with float32 weights or with int8 ones and 16-bit inputs."""
 
     def __init__(
         self,
@@ -187,7 +228,10 @@ class Linear:
         self.scale_bias[0], self.scale_bias[1, : self.size] = 1, bias
         if int8:
             weight, self.scale_bias[0] = quantize(weight)
-        self.panels = _aligned(weight.reshape(-1, WIDTH, self.inputs).transpose(0, 2, 1))
+        group = 2 if int8 else 1  # inputs whose weights lie side by side
+        weight = np.pad(weight, [(0, 0), (0, -self.inputs % group)])
+        panels = weight.reshape(self.width // WIDTH, WIDTH, -1, group).transpose(0, 2, 1, 3)
+        self.panels = _aligned(panels).reshape(len(panels), -1, group * WIDTH)
 
     def padded(self, x: np.ndarray) -> np.ndarray:
         """The product for float32 rows `x`, with spare columns up to a whole tile."""
@@ -197,7 +241,7 @@ class Linear:
         return out
 
     def fill(self, x: np.ndarray, out: np.ndarray) -> None:
-        """`padded`, unchecked and into `out`. Spare columns of `x` are not read."""
+        """`padded`, unchecked and into `out`. Spare columns of `x` must be zeros."""
         _affine(x, self.panels, self.scale_bias, out, self.floor)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:

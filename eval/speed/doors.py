@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -128,25 +129,28 @@ def _in_python(cases: list[Case]) -> list[dict[str, float]]:
     else:
         model = (nlp.Generator if feature in ("generate", "train on text") else nlp.Matcher).load()
     for case in (cases[0], *cases):
-        started = time.perf_counter()
-        _ways(case)[0](model)
-        rows.append({"python_ms": 1000 * (time.perf_counter() - started)} | peak_memory())
+        times: list[float] = []
+        while len(times) < 3 and sum(times) < 0.5:  # a short one can be all noise
+            started = time.perf_counter()
+            _ways(case)[0](model)
+            times.append(time.perf_counter() - started)
+        rows.append({"python_ms": 1000 * min(times)} | peak_memory())
     return rows[1:]
 
 
-def doors(context: Context) -> list[Result]:
+def _through_doors(training: bool, context: Context) -> list[Result]:
     from eval.speed.rivals import Rivals
 
-    rows, rivals = dict[str, dict[str, float]](), Rivals()
+    rows, rivals = dict[str, dict[str, float]](), None if training else Rivals()
     with tempfile.TemporaryDirectory() as scratch, serving("-m", "demo", **_ROOMY) as server:
         cases, caller = _cases(Path(scratch), context.seed), Caller(server)
         caller.direct("forecast", None, _HORIZON, "", None)  # waits for the page's workers
         for feature in dict.fromkeys(
-            sorted((case.feature for case in cases), key=lambda f: f[:5] == "train")
+            c.feature for c in cases if c.feature.startswith("train") == training
         ):
             own = [case for case in cases if case.feature == feature]
             for case, python in zip(own, in_fresh_process(_in_python, own), strict=True):
-                rows[f"{feature.capitalize()}: {case.size}"] = row = {
+                rows[f"{feature[0].upper()}{feature[1:]}: {case.size}"] = row = {
                     "python_ms": python["python_ms"]
                 }
                 command = run_python("-m", *_ways(case)[1])
@@ -162,15 +166,25 @@ def doors(context: Context) -> list[Result]:
                     for door, of in (("python", python), ("command", command))
                     if "peak_gb" in of
                 }
-                if case.items and (seconds := rivals.seconds(feature, case.items, case.given)):
+                if (
+                    rivals
+                    and case.items
+                    and (seconds := rivals.seconds(feature, case.items, case.given))
+                ):
                     row |= {
                         "peer_ms": 1000 * seconds,
                         "times_faster": 1000 * seconds / row["python_ms"],
                     }
     method = (
-        "One run of each, on made-up Chinese and English texts of mixed length, and on series. "
-        "Python has its model loaded; a command starts from nothing; an API call includes the "
-        "upload. The forecast command and endpoint also backtest. Training has a budget of "
-        f"{_BUDGET} s, which is its baseline: the rest is reading and scoring. {rivals}"
+        "Made-up series, and Chinese and English texts of mixed length. Python has its model "
+        "loaded; a command starts from nothing; an API call includes the upload. One run of each. "
     )
+    if training:
+        method += f"The budget of {_BUDGET} s is the baseline: the rest is reading and scoring."
+        return [Result("Training through every door", method, rows)]
+    method += "A short one in Python is the best of three. The forecast command and endpoint "
+    method += f"also backtest. {rivals}"
     return [Result("Every feature through every door", method, rows)]
+
+
+doors, training_doors = partial(_through_doors, False), partial(_through_doors, True)

@@ -12,6 +12,10 @@ import torch
 from rnnkit.device import cpu_threads
 
 
+def _logaddexp(graph: Any, a: Any, b: Any) -> Any:
+    return graph.op("Add", a, graph.op("Softplus", graph.op("Sub", b, a)))
+
+
 def onnx_session(
     module: torch.nn.Module,
     inputs: dict[str, torch.Tensor],
@@ -27,6 +31,7 @@ def onnx_session(
     axes = {name: {0: "batch", 1: "time"} for name in inputs} if any_shape else None
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         path = Path(scratch, "model.onnx")
+        torch.onnx.register_custom_op_symbolic("aten::logaddexp", _logaddexp, 9)
         torch.onnx.export(
             module.eval(),
             tuple(inputs.values()),

@@ -44,7 +44,8 @@ class Rivals:
         forecasting = "Chronos-Bolt small" if has("chronos") else "none that is installed"
         return (
             f"The peer is timed on part of the job, against Python. For texts it is {self.encoder}"
-            f", only encoding them; for generating, {self.writer}; for forecasts, {forecasting}."
+            f", only encoding them, and MiniLM cuts a long one short;"
+            f" for generating, {self.writer}; for forecasts, {forecasting}."
         )
 
     def seconds(self, feature: str, items: list[str] | int, file: Path) -> float | None:

@@ -52,6 +52,7 @@ CHAPTERS = {
     "Speed": {
         "speed-peers": "speed:races",
         "speed-doors": "speed.doors:doors",
+        "speed-training": "speed.doors:training_doors",
         "start-up": "speed.startup:start_up",
         "page-load": "speed.page:page_load",
         "generator-training": "speed.generator_training:generator_training",
@@ -63,7 +64,7 @@ CHAPTERS = {
     "Checks": {"sample": "tasks.sample:sample", "hello": "tasks.airline:hello"},
 }
 TASKS = {name: home for chapter in CHAPTERS.values() for name, home in chapter.items()}
-GROUPS = {"speed": ["speed-peers", "speed-doors", "start-up"]}
+GROUPS = {"speed": ["speed-peers", "speed-doors", "speed-training", "start-up"]}
 
 # Those that score bundled models, and so run when no task is named.
 QUICK = (

@@ -50,6 +50,10 @@ def read_dates(cells: pd.Series, day_first: bool | None = None) -> pd.Series:
     if isinstance(cells.dtype, pd.PeriodDtype):
         return cells.dt.to_timestamp()
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    if len(distinct) and re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", str(distinct[0])):
+        exact = _as_written(pd.Series(distinct), "%Y-%m-%d %H:%M:%S")  # as long logs have them
+        if exact.notna().all():
+            return pd.Series(exact.to_numpy()[codes], cells.index, name=cells.name)
     spelled = pd.Series(
         [re.sub(r"^(\d+)\.0$", r"\1", str(cell).strip()) for cell in distinct], dtype=object
     )
