@@ -47,7 +47,7 @@ def test_more_training_grows_the_vocabulary_and_keeps_the_old(wells):
     assert "雾" in tuned.vocabulary
     assert tuned.bits_per_character(text[:300]) < 8 < 16 < wells.bits_per_character(text[:300])
     assert tuned.bits_per_character(PROSE) < 1.25 * wells.bits_per_character(PROSE)
-    assert not tuned.generate("晓雾", 30, seed=0)[2:].isascii()
+    assert not tuned.generate(text[:30], 10, seed=0)[30:].isascii()
 
 
 def test_a_folder_is_read_file_by_file(write, tmp_path):
