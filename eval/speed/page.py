@@ -67,7 +67,7 @@ def page_load(context: Context) -> list[Result]:
         lesson = trainer.upload(book), "generator", 2 * _BRIEF, "", 1, "", None
         alone = trainer.direct("train", *lesson)[0]["steps"]
         for route in _ROUTES:
-            timed(server, route, _BRIEF if route == "direct" else 4 * _BRIEF)  # fills its caches
+            timed(server, route, _BRIEF if route == "direct" else 4 * _BRIEF)
             before = memory(server.process, "VmRSS") or 0
             rows[f"Match, {route}"] = row = timed(
                 server, route, _SECONDS if route == "direct" else 3 * _BRIEF
@@ -84,7 +84,7 @@ def page_load(context: Context) -> list[Result]:
     method = (
         f"{CLIENTS} clients on the same machine call /match without pause: for {_SECONDS} s by "
         f"Gradio's direct route, and for {3 * _BRIEF} s by its queue. Each answer is checked, "
-        "and growth is counted after a warm-up that fills Gradio's bounded caches. "
+        "and growth is counted after a warm-up; Gradio's queue keeps its last 2,000 calls. "
         "Training is a generator's, and its steps are set against the same run on an idle page."
     )
     return [Result("The page under load", method, rows)]
