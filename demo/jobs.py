@@ -50,7 +50,10 @@ class Jobs:
             from multiprocessing import forkserver
 
             forkserver.set_forkserver_preload(["demo.preload"])
-            forkserver.ensure_running()
+            try:
+                forkserver.ensure_running()
+            except OSError:  # its socket's path is too long where TMPDIR is deep
+                self._context = multiprocessing.get_context("spawn")
 
     def call(self, work: Callable[..., Any], *arguments: Any) -> Done:
         with _held(self._places, "The page is busy. Try again in a minute."), self._turns:

@@ -114,7 +114,8 @@ class Generator:
             start = Start(old.weights, "\n".join(recital))
         vocabulary = Vocabulary(vocabulary.entries[:MAX_ALPHABET])
         inherited = old.shape if old else None
-        plan = plan or plan_for(corpus, len(vocabulary), cell or "lstm", run, inherited)
+        familiar = float(old.vocabulary.spell(corpus.validation).astype(bool).mean()) if old else 0
+        plan = plan or plan_for(corpus, len(vocabulary), cell or "lstm", run, inherited, familiar)
         shape = inherited or plan.shape
 
         def write(weights: folder.Weights) -> str:

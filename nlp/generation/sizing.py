@@ -16,10 +16,13 @@ _READS_A_WEIGHT = 20  # characters read for each weight, at which a budget is be
 _MOST_EPOCHS, _TUNING_EPOCHS = 40, 7
 
 
-def plan_for(corpus: Corpus, alphabet: int, cell: Cell, run: Run, base: Shape | None) -> Plan:
+def plan_for(
+    corpus: Corpus, alphabet: int, cell: Cell, run: Run, base: Shape | None, familiar: float = 0
+) -> Plan:
     """The largest network that the budget can train and the corpus can fill.
 
-    The more often it will read the same text, the more dropout it gets.
+    The more often it will read the same text, the more dropout it gets. A `base` is tuned gently
+    if most of the text's characters, the share `familiar`, are known to it.
     """
     characters = len(corpus.train)
     on_cpu = choose_device(run.device).type == "cpu"
@@ -31,8 +34,9 @@ def plan_for(corpus: Corpus, alphabet: int, cell: Cell, run: Run, base: Shape | 
         sums = run.time_limit * sum(ranks.gathered(_sums_a_second(cell, run.device)))
         shape = base or _shape(cell, alphabet, math.sqrt(sums / _READS_A_WEIGHT), corpus)
         reads = sums / _weights(shape)
+    gently = familiar > 0.8
     # A few sightings of each of thousands of characters are soon learned by heart.
-    most = _TUNING_EPOCHS if base else min(_MOST_EPOCHS, max(4, characters / alphabet / 3))
+    most = _TUNING_EPOCHS if gently else min(_MOST_EPOCHS, max(4, characters / alphabet / 3))
     epochs = min(reads / characters, _MOST_EPOCHS)
     wear = max(0.0, math.log(epochs / 2 + 1e-9) / math.log(_MOST_EPOCHS / 2))  # from 0 to 1
     rate = 0.015 if shape.cell == "lstm" else 0.005
@@ -44,7 +48,9 @@ def plan_for(corpus: Corpus, alphabet: int, cell: Cell, run: Run, base: Shape | 
         weight_drop=round(0.35 * wear, 2),
         epochs=most,
     )
-    return replace(plan, rate=plan.rate / 8, dropout=0.6 * plan.dropout) if base else plan
+    if not base:
+        return plan
+    return replace(plan, rate=plan.rate / (8 if gently else 4), dropout=0.6 * plan.dropout)
 
 
 def _sums_a_second(cell: Cell, request: str) -> float:

@@ -42,7 +42,7 @@ def test_a_list_gives_new_items_of_the_same_kind():
 def test_more_training_grows_the_vocabulary_and_keeps_the_old(wells):
     dice = random.Random(0)
     text = "".join(dice.choices(VERSE.replace("，", " ").split(), k=600))
-    tuned = Generator.fit([text], base=wells, steps=30, device="cpu")
+    tuned = Generator.fit([text], base=wells, steps=40, device="cpu")
     assert tuned.vocabulary.entries[: len(wells.vocabulary.entries)] == wells.vocabulary.entries
     assert "雾" in tuned.vocabulary
     assert tuned.bits_per_character(text[:300]) < 8 < 16 < wells.bits_per_character(text[:300])
