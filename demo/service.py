@@ -18,6 +18,7 @@ from demo.reading import Given
 from demo.store import SHELVES, Shelved, Store
 from eval import own
 from nlp.generation.settings import check_count
+from nlp.matching.settings import DEFAULT_HITS
 from rnnkit import InputError
 from rnnkit.settings import Progress
 
@@ -78,7 +79,7 @@ class Service:
         return self._call(work.score, *self._on(who, "matcher", model), given, out), out
 
     def search(
-        self, who: str, model: str | None, given: Given, query: str, k: int = 5
+        self, who: str, model: str | None, given: Given, query: str, k: int = DEFAULT_HITS
     ) -> tuple[list[Hit], list[str]]:
         """The hits, and how the FAQ was read. The last few indexes are kept."""
         check_count("k", k, 1, _MOST_HITS)

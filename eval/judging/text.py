@@ -61,11 +61,10 @@ def judge_text(
 
     slices = _slices(text, generators)
     if corpus:
+        learned = read_texts(corpus)
         slices[SEEN] = np.zeros(len(text), bool)
         for at in range(0, len(text), _PIECE):
-            for start, end in find_copies(
-                text[at : at + _PIECE], read_texts(corpus), corpus.items
-            ).spans:
+            for start, end in find_copies(text[at : at + _PIECE], learned, corpus.items).spans:
                 slices[SEEN][at + start : at + end] = True
         result.verdicts.append(overlap_verdict(slices[SEEN].mean()))
         result.method += " Copying is measured on 20,000 characters drawn at the default settings."

@@ -24,6 +24,11 @@ def is_hanzi(character: str) -> bool:
     return unicodedata.name(character, "").startswith("CJK UNIFIED")
 
 
+def from_line_start(text: str, vocabulary: Vocabulary) -> np.ndarray:
+    """The ids of a line break and then of `text`."""
+    return np.append(vocabulary.spell("\n"), spell(text, vocabulary))
+
+
 def spell(text: str, vocabulary: Vocabulary) -> np.ndarray:
     """One id a character. An unknown one is read as its nearest known form, if it has one."""
     if not isinstance(text, str):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nlp import SHELF
-from nlp.generation.alphabet import SPELLING_BITS, spell
+from nlp.generation.alphabet import SPELLING_BITS, from_line_start
 from nlp.generation.copying import Copies, find_copies
 from nlp.generation.corpus import Corpus, Texts, is_list, read_corpus, read_texts
 from nlp.generation.echo import MAX_ALPHABET
@@ -208,7 +208,7 @@ class Generator:
         """The bits spent on each character. With `context`, memory is wiped that often."""
         if context is not None:
             check_count("The context", context, 1, MAX_LENGTH)
-        ids = self._from_line_start(text)
+        ids = from_line_start(text, self.vocabulary)
         return self._engine.surprise(ids, context) / math.log(2) + _spelling(ids)
 
     def bits_per_character(self, text: str, context: int | None = None) -> float:
@@ -220,7 +220,7 @@ class Generator:
             from rnnkit.recurrent import with_weights
 
             network = with_weights(CharacterNetwork(len(self.vocabulary), self.shape), self.weights)
-            ids = self._from_line_start(text)
+            ids = from_line_start(text, self.vocabulary)
             with enough_memory():
                 return (
                     nats_per_character(network.to(gpu).eval(), ids) / math.log(2)
@@ -234,6 +234,3 @@ class Generator:
         text = read_texts(corpus, encoding)
         items = corpus.items if isinstance(corpus, Corpus) else is_list(text)
         return find_copies(sample, text, items)
-
-    def _from_line_start(self, text: str) -> np.ndarray:
-        return np.append(self.vocabulary.spell("\n"), spell(text, self.vocabulary))

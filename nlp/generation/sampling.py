@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from nlp.generation.alphabet import spell, widths
+from nlp.generation.alphabet import from_line_start, spell, widths
 from nlp.generation.drawing import LOOK_BACK, draw
 from nlp.generation.engine import Engine
 from nlp.generation.settings import Constraint, Sampling
@@ -26,7 +26,7 @@ class Sampler:
 
     def opening(self, prompt: str) -> np.ndarray:
         """The prompt's known characters, read from the start of a line."""
-        ids = np.append(self.vocabulary.spell("\n"), spell(prompt, self.vocabulary))
+        ids = from_line_start(prompt, self.vocabulary)
         return ids[ids != UNKNOWN]
 
     def steps(
@@ -97,8 +97,8 @@ class _Rule:
     def _ids(self, choices: str) -> np.ndarray:
         if not self.last or self.last[0] != choices:
             # One allowed character is written as it is, so it may be read through a stand-in.
-            ids = spell(choices, self.vocabulary) if len(choices) == 1 else None
-            ids = self.vocabulary.spell(choices) if ids is None else ids
+            forced = len(choices) == 1
+            ids = spell(choices, self.vocabulary) if forced else self.vocabulary.spell(choices)
             self.last = choices, ids[ids != UNKNOWN]
         return self.last[1]
 
