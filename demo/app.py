@@ -11,23 +11,23 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from demo.api import add_endpoints
-from demo.continue_tab import continue_tab
-from demo.evaluate_tab import evaluate_tab
-from demo.forecast_tab import forecast_tab
 from demo.guard import Guard
-from demo.match_tab import match_tab
-from demo.search_tab import search_tab
+from demo.i18n import LANGUAGES
 from demo.service import Service
 from demo.sessions import Page, Sessions
-from demo.train_tab import train_tab
-from demo.view import View
-from demo.wording import LANGUAGES
+from demo.tabs.evaluate import evaluate_tab
+from demo.tabs.forecast import forecast_tab
+from demo.tabs.generate import generate_tab
+from demo.tabs.match import match_tab
+from demo.tabs.search import search_tab
+from demo.tabs.train import train_tab
+from demo.tabs.view import View
 from rnnkit import InputError
 
 _TABS = {
     "Match": match_tab,
     "Search": search_tab,
-    "Continue": continue_tab,
+    "Continue": generate_tab,
     "Forecast": forecast_tab,
     "Train": train_tab,
     "Evaluate": evaluate_tab,

@@ -11,10 +11,10 @@ from pathlib import Path
 import jinja2
 from packaging.requirements import Requirement
 
-from demo.store import DEFAULTS, SHELVES, offered
-from eval import own
-from rnnkit import InputError, folder
-from rnnkit.files import replacing
+from demo.store import DEFAULTS, PRETRAINED_DIRS, offered
+from eval.scoring import user_file
+from rnnkit import InputError, model_folder
+from rnnkit.io.write import replacing
 
 _ROOT = Path(__file__).resolve().parent.parent
 _PACKAGES = ("demo", "eval", "nlp", "rnnkit", "timeseries")
@@ -34,7 +34,7 @@ def write_space(out: Path, models: Sequence[str], only: bool) -> None:
         raise InputError(f"{out} is inside rnnkit's own code. Choose another folder.")
     chosen, shipped = offered(models, bundled=False), offered([])
     for model in chosen:
-        own.load(model.task, model.path, "cpu")
+        user_file.load(model.task, model.path, "cpu")
     spare = [m for m in shipped if only and m not in chosen and m.name != DEFAULTS[m.task]]
     left_out = {model.path.resolve() for model in spare}
 
@@ -48,12 +48,12 @@ def write_space(out: Path, models: Sequence[str], only: bool) -> None:
             shutil.copytree(_ROOT / package, new / package, ignore=ignored)
         first = []
         for model in chosen:
-            if model.path.parent == SHELVES[model.task]:
+            if model.path.parent == PRETRAINED_DIRS[model.task]:
                 first.append(f"{model.path.parent.parent.name}/pretrained/{model.name}")
                 continue
             first.append(f"models/{model.name}")
             (new / first[-1]).mkdir(parents=True)
-            for name in (name for name in folder.FILES if (model.path / name).exists()):
+            for name in (name for name in model_folder.FILES if (model.path / name).exists()):
                 shutil.copyfile(model.path / name, new / first[-1] / name)
         versions = {name: metadata.version(name).partition("+")[0] for name in _dependencies()}
         (new / "requirements.txt").write_text("".join(f"{n}=={v}\n" for n, v in versions.items()))

@@ -9,14 +9,14 @@ from nlp import Generator, Matcher
 
 for name in (
     "demo.work",
-    "eval.judging.faq",
-    "eval.judging.forecasts",
-    "eval.judging.pairs",
-    "eval.judging.text",
+    "eval.scoring.faq",
+    "eval.scoring.forecasts",
+    "eval.scoring.pairs",
+    "eval.scoring.text",
     "eval.report",
     "matplotlib.figure",
-    "nlp.generation.training",
-    "nlp.matching.fitting",
+    "nlp.generation.train",
+    "nlp.matching.training.fit",
     "timeseries.backtest",
     "timeseries.weather",
     "torch._dynamo",  # an optimiser imports it

@@ -15,8 +15,8 @@ from demo import work
 from demo.caps import Caps
 from demo.jobs import Done, Jobs
 from demo.reading import Given
-from demo.store import SHELVES, Shelved, Store
-from eval import own
+from demo.store import PRETRAINED_DIRS, Store, StoredModel
+from eval.scoring import user_file
 from nlp.generation.settings import check_count
 from nlp.matching.settings import DEFAULT_HITS
 from rnnkit import InputError
@@ -29,14 +29,14 @@ _KEPT_OPEN, _MOST_HITS, _MOST_COMPARED = 6, 20, 4
 
 
 class Service:
-    def __init__(self, models: list[Shelved], caps: Caps, device: str = "auto") -> None:
+    def __init__(self, models: list[StoredModel], caps: Caps, device: str = "auto") -> None:
         self.store, self.jobs = Store(models, caps), Jobs(caps)
         self.caps, self.device = caps, device
         # One request is quicker on the CPU, and this process then need not import torch.
         self._shared = {
-            m: own.load(m.task, m.path, "cpu") for m in models if m.task != "forecaster"
+            m: user_file.load(m.task, m.path, "cpu") for m in models if m.task != "forecaster"
         }
-        self._visitors = functools.lru_cache(_KEPT_OPEN)(own.load)
+        self._visitors = functools.lru_cache(_KEPT_OPEN)(user_file.load)
         self._indexes: dict[tuple[str, Path, str], tuple[Index, list[str]]] = {}
         self._stops: dict[str, threading.Event] = {}
 
@@ -161,7 +161,7 @@ class Service:
                 return Path(shutil.make_archive(str(out), "zip", model.path))
         raise InputError(f"There is no model called {name!r:.40} on this page.")
 
-    def unpack(self, who: str, given: Given) -> Shelved:
+    def unpack(self, who: str, given: Given) -> StoredModel:
         self.store.check_room(who)
         out = self.store.new_folder(served=False) / "model"
         task = self._call(work.unpack, given.source, out).value
@@ -182,6 +182,6 @@ class Service:
 
 
 def _checked(task: str) -> str:
-    if task not in SHELVES:
-        raise InputError(f"The kind of model must be one of: {', '.join(SHELVES)}.")
+    if task not in PRETRAINED_DIRS:
+        raise InputError(f"The kind of model must be one of: {', '.join(PRETRAINED_DIRS)}.")
     return task

@@ -20,10 +20,14 @@ import timeseries
 from demo.caps import Caps
 from nlp.generation.settings import DEFAULT_GENERATOR
 from nlp.matching.settings import DEFAULT_MATCHER
-from rnnkit import InputError, folder
+from rnnkit import InputError, model_folder
 from timeseries.settings import DEFAULT_FORECASTER
 
-SHELVES = {"matcher": nlp.SHELF, "generator": nlp.SHELF, "forecaster": timeseries.SHELF}
+PRETRAINED_DIRS = {
+    "matcher": nlp.PRETRAINED_DIR,
+    "generator": nlp.PRETRAINED_DIR,
+    "forecaster": timeseries.PRETRAINED_DIR,
+}
 DEFAULTS = {
     "matcher": DEFAULT_MATCHER,
     "generator": DEFAULT_GENERATOR,
@@ -32,30 +36,30 @@ DEFAULTS = {
 
 
 @dataclass(frozen=True)
-class Shelved:
+class StoredModel:
     task: str
     name: str
     path: Path
     corpus: Path | None = field(default=None, compare=False)  # what a generator learned
 
 
-def offered(sources: Sequence[str], bundled: bool = True) -> list[Shelved]:
+def offered(sources: Sequence[str], bundled: bool = True) -> list[StoredModel]:
     """The owner's models, then the bundled ones. The first of each task is the page's default."""
     shipped = [
-        Shelved(task, name, shelf / name)
-        for task, shelf in SHELVES.items()
-        for name in sorted(folder.bundled(shelf, task), key=DEFAULTS[task].__ne__)
+        StoredModel(task, name, shelf / name)
+        for task, shelf in PRETRAINED_DIRS.items()
+        for name in sorted(model_folder.bundled(shelf, task), key=DEFAULTS[task].__ne__)
     ]
-    chosen: list[Shelved] = []
+    chosen: list[StoredModel] = []
     for source in sources:
-        for task, path in folder.find(source, set(SHELVES.values())).items():
-            own = Shelved(task, path.resolve().name, path.resolve())
+        for task, path in model_folder.find(source, set(PRETRAINED_DIRS.values())).items():
+            own = StoredModel(task, path.resolve().name, path.resolve())
             named = [model for model in shipped if model.path.resolve() == own.path]
-            chosen += named or [Shelved(task, _unused(own.name, [*shipped, *chosen]), own.path)]
+            chosen += named or [StoredModel(task, _unused(own.name, [*shipped, *chosen]), own.path)]
     return list(dict.fromkeys(chosen + shipped * bundled))
 
 
-def _unused(name: str, models: Sequence[Shelved]) -> str:
+def _unused(name: str, models: Sequence[StoredModel]) -> str:
     taken = {model.name for model in models}
     names = (f"{name}-{n}" if n > 1 else name for n in range(1, len(taken) + 2))
     return next(name for name in names if name not in taken)
@@ -72,21 +76,21 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 class Store:
     """A visitor reaches a model by its name alone, and a file by a path that cannot be guessed."""
 
-    def __init__(self, shared: list[Shelved], caps: Caps) -> None:
+    def __init__(self, shared: list[StoredModel], caps: Caps) -> None:
         self.shared, self.caps = shared, caps
         self.root = Path(_scratch().name).resolve()
         self.files = self.root / "files"  # Gradio serves this part, and no other
         self.files.mkdir(exist_ok=True)
-        self._own: dict[str, list[Shelved]] = {}
+        self._own: dict[str, list[StoredModel]] = {}
         self._lock = threading.Lock()
 
-    def models(self, visitor: str, task: str | None = None) -> list[Shelved]:
+    def models(self, visitor: str, task: str | None = None) -> list[StoredModel]:
         return [m for m in (*self.shared, *self.owned(visitor)) if task in (None, m.task)]
 
-    def owned(self, visitor: str) -> list[Shelved]:
+    def owned(self, visitor: str) -> list[StoredModel]:
         return list(self._own.get(visitor, ()))
 
-    def find(self, visitor: str, task: str, name: str | None) -> Shelved:
+    def find(self, visitor: str, task: str, name: str | None) -> StoredModel:
         for model in self.models(visitor, task):
             if not name or name == model.name:
                 if model not in self.shared:
@@ -95,10 +99,12 @@ class Store:
                 return model
         raise InputError(f"There is no model called {name!r:.40} on this page.")
 
-    def add(self, visitor: str, task: str, name: str, path: Path, corpus: Path | None) -> Shelved:
+    def add(
+        self, visitor: str, task: str, name: str, path: Path, corpus: Path | None
+    ) -> StoredModel:
         with self._lock:
             plain = re.sub(r"[^\w-]+", "-", name).strip("-")[:40] or task
-            model = Shelved(task, _unused(plain, self.models(visitor)), path, corpus)
+            model = StoredModel(task, _unused(plain, self.models(visitor)), path, corpus)
             self._own.setdefault(visitor, []).append(model)
         return model
 

@@ -14,12 +14,12 @@ import pandas as pd
 
 import nlp
 import timeseries
+from demo.i18n import translator
 from demo.reading import Given
-from demo.wording import translator
-from eval import own
-from rnnkit import InputError, folder, limits
+from eval.scoring import user_file
+from rnnkit import InputError, limits, model_folder
+from rnnkit.io.write import write_table
 from rnnkit.settings import OnProgress
-from rnnkit.writing import write_table
 
 SHOWN_ROWS, _SHOWN_SERIES, _SHOWN_STEPS = 8, 12, 1500
 _MODEL_BYTES = 30_000_000
@@ -50,7 +50,7 @@ def score(model: Path, device: str, given: Given, out: Path) -> dict[str, Any]:
 
 
 def index(model: Path, device: str, given: Given, out: Path) -> int:
-    from nlp.matching.index import is_index
+    from nlp.matching.search import is_index
 
     if is_index(given.source):  # its neighbour graph would be read by native code
         raise InputError("Upload the FAQ itself, not an index.")
@@ -89,7 +89,7 @@ def copied(sample: str, corpus: Path) -> Any:
 
 
 def forecast(model: Path, device: str, given: Given, horizon: int, out: Path) -> dict[str, Any]:
-    from timeseries.results import for_writing
+    from timeseries.panel import for_writing
 
     forecaster = timeseries.Forecaster.load(model, device)
     panel = forecaster.read(_table(given), **given.layout, encoding=given.encoding)
@@ -140,8 +140,8 @@ def preview(task: str, given: Given) -> list[list[str]]:
         dates, values = panel.recent(0, SHOWN_ROWS)
         dated = pd.Series(dates).astype(str)
         return _shown(pd.DataFrame({"Series": panel.names[0], "Date": dated, "Actual": values}))
-    from nlp.matching.faq import Faq
-    from nlp.matching.fitting import read_training
+    from nlp.matching.data import Faq
+    from nlp.matching.training.fit import read_training
 
     data = read_training(given.source, given.columns, given.encoding)
     if isinstance(data, Faq):
@@ -186,7 +186,7 @@ def unpack(archive: Path, out: Path) -> str:
             wanted = {
                 Path(m.filename).name: m
                 for m in packed.infolist()
-                if Path(m.filename).name in folder.FILES
+                if Path(m.filename).name in model_folder.FILES
             }
             if sum(member.file_size for member in wanted.values()) > _MODEL_BYTES:
                 raise InputError("The model is too large for this page.")
@@ -195,7 +195,7 @@ def unpack(archive: Path, out: Path) -> str:
                     shutil.copyfileobj(source, target)
     except (zipfile.BadZipFile, RuntimeError, OSError) as error:
         raise InputError(f"{archive.name} is not a zip file of a model.") from error
-    model = own.load(task := folder.task_of(out), out, "cpu")
+    model = user_file.load(task := model_folder.task_of(out), out, "cpu")
     if task == "matcher":
         if len(model.model.vocabulary) * model.model.shape.hidden > _MODEL_TABLE:
             raise InputError("The model is too large for this page.")
@@ -215,9 +215,11 @@ def evaluate(
 
     if isinstance(data := given.source, str):
         write_table([_table(given)], data := out / f"{given.source}.csv")
-    job = own.Job(data, train, None, horizon, None, given.columns, given.layout, given.encoding)
+    job = user_file.Job(
+        data, train, None, horizon, None, given.columns, given.layout, given.encoding
+    )
     report = Report.start(device, job.seed)
-    result = own.add_to(report, task, homes, job, device)
+    result = user_file.add_to(report, task, homes, job, device)
     assert result.predictions
     write_table(result.predictions(), out / "predictions.csv")
     page = report.html(translator(language), language)

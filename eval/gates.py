@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from eval.metrics import OUT_OF_100
 from eval.results import Result, Verdict
 from rnnkit import InputError
-from rnnkit.table import name_key
+from rnnkit.io.table import name_key
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def publish(
     page: Annotated[Path, Option(help="Its other tasks are kept.")] = Path("docs/results.md"),
 ) -> None:
     """Rewrite the results page's sections for the tasks in these reports."""
-    from rnnkit.files import replacing
+    from rnnkit.io.write import replacing
 
     old = page.read_text("utf-8") if page.exists() else "# Results"
     if not old.startswith("# Results"):

@@ -19,10 +19,9 @@ import jinja2
 import rnnkit
 from eval.metrics import LOWER_IS_BETTER, figure, label
 from eval.results import Result, Verdict
-from rnnkit import folder
+from rnnkit import model_folder
 from rnnkit.device import choose_device, cpu_threads
-from rnnkit.files import replacing
-from rnnkit.layout import markdown_table
+from rnnkit.io.write import markdown_table, replacing
 
 FILES = ("report.json", "report.md", "report.html")
 
@@ -47,8 +46,8 @@ class Report:
 
     def record(self, name: str, path: Path) -> None:
         """Note the hash of a file, a model or a folder of texts."""
-        model = (path / folder.WEIGHTS).is_file()
-        files = [path / folder.CONFIG] if model else sorted(path.rglob("*")) or [path]
+        model = (path / model_folder.WEIGHTS).is_file()
+        files = [path / model_folder.CONFIG] if model else sorted(path.rglob("*")) or [path]
         sums = []
         for file in filter(Path.is_file, files):
             with file.open("rb") as handle:

@@ -12,15 +12,15 @@ from typer import Option
 import nlp
 import timeseries
 from eval.tasks import GROUPS, QUICK, SLOW, TASKS, find_task
-from nlp.matching.commands import Answer, ColumnA, ColumnB, Label, Text
+from nlp.cli import Answer, ColumnA, ColumnB, Label, Text
 from nlp.matching.settings import Columns
 from rnnkit import InputError, cli
 from timeseries import options
 
 if TYPE_CHECKING:
-    from eval.own import Job
     from eval.report import Report
     from eval.results import Context
+    from eval.scoring.user_file import Job
 
 app = cli.new_app("Score models beside baselines.")
 
@@ -53,9 +53,9 @@ def run(
     layout = options.layout_of(locals())
     from eval.data import Data
     from eval.gates import Gate
-    from eval.own import Job
     from eval.report import Report
     from eval.results import Context
+    from eval.scoring.user_file import Job
     from rnnkit.settings import check_seed
 
     gates = [Gate.parse(bound, True) for bound in at_least or ()]
@@ -89,14 +89,14 @@ def run(
 
 
 def _run_own(report: Report, job: Job, names: list[str], device: str, out: Path) -> None:
-    from eval import own
     from eval.report import FILES
-    from rnnkit.writing import check_not_input, write_table
+    from eval.scoring import user_file
+    from rnnkit.io.write import check_not_input, write_table
 
     for name in (*FILES, PREDICTIONS):
         check_not_input(out / name, *job.files)
-    task, homes = own.find_models(names, job.horizon is not None or "target" in job.layout)
-    result = own.add_to(report, task, homes, job, device)
+    task, homes = user_file.find_models(names, job.horizon is not None or "target" in job.layout)
+    result = user_file.add_to(report, task, homes, job, device)
     assert result.predictions
     write_table(cli.counted(result.predictions()), out / PREDICTIONS)
     cli.note(f"Wrote each row's prediction to {out / PREDICTIONS}.")
@@ -117,7 +117,7 @@ def _run_task(report: Report, name: str, context: Context) -> None:
         report.failed[name] = f"{type(error).__name__}: {error}"
     for file, path in context.data.used.items():
         report.record(file, path)
-    for shelf in (nlp.SHELF, timeseries.SHELF):
+    for shelf in (nlp.PRETRAINED_DIR, timeseries.PRETRAINED_DIR):
         for config in sorted(shelf.glob("*/config.json")):
             report.record(f"{shelf.parent.name}: {config.parent.name}", config.parent)
 

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from nlp.generation.generator import Generator
-    from nlp.matching.index import Hit, Index
     from nlp.matching.matcher import Match, Matcher
+    from nlp.matching.search import Hit, Index
 
 __all__ = ["Generator", "Hit", "Index", "Match", "Matcher"]
 
-SHELF = Path(__file__).parent / "pretrained"
+PRETRAINED_DIR = Path(__file__).parent / "pretrained"
 
 _HOMES = {
     "Generator": "nlp.generation.generator",
-    "Hit": "nlp.matching.index",
-    "Index": "nlp.matching.index",
+    "Hit": "nlp.matching.search",
+    "Index": "nlp.matching.search",
     "Match": "nlp.matching.matcher",
     "Matcher": "nlp.matching.matcher",
 }

@@ -50,13 +50,13 @@ class Sequences:
 
 
 def batches_by_length(
-    lengths: np.ndarray, rows: int, tokens: int, dice: np.random.Generator | None = None
+    lengths: np.ndarray, rows: int, tokens: int, rng: np.random.Generator | None = None
 ) -> list[np.ndarray]:
     """Every index once, in batches of like length that hold at most `rows` and `tokens` padded.
 
-    With `dice`, near lengths mix and the batches are shuffled. A batch has one row at least.
+    With `rng`, near lengths mix and the batches are shuffled. A batch has one row at least.
     """
-    keys = lengths if dice is None else lengths * dice.lognormal(0, 0.1, len(lengths))
+    keys = lengths if rng is None else lengths * rng.lognormal(0, 0.1, len(lengths))
     order = np.argsort(keys, kind="stable")
     cuts = [0]
     while cuts[-1] < len(order):
@@ -64,4 +64,4 @@ def batches_by_length(
         fitting = np.count_nonzero(longest * np.arange(1, len(longest) + 1) <= tokens)
         cuts.append(cuts[-1] + max(1, int(fitting)))
     batches = [order[start:stop] for start, stop in pairwise(cuts)]
-    return batches if dice is None else [batches[i] for i in dice.permutation(len(batches))]
+    return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]

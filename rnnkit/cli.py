@@ -130,7 +130,7 @@ def checkpoint_for(out: Path, overwrite: bool, resume: bool) -> Path:
 
 
 def _clear_the_way(out: Path, checkpoint: Path, overwrite: bool, resume: bool) -> None:
-    from rnnkit.folder import check_destination
+    from rnnkit.model_folder import check_destination
 
     found = _stages(checkpoint)
     if resume and not found:

@@ -83,7 +83,7 @@ def to_device(values: np.ndarray, device: torch.device) -> torch.Tensor:
 
 
 @contextmanager
-def enough_memory() -> Iterator[None]:
+def explain_oom() -> Iterator[None]:
     import torch
 
     try:
@@ -94,13 +94,13 @@ def enough_memory() -> Iterator[None]:
         raise InputError("The GPU ran out of memory. Free some, or use --device cpu.") from error
 
 
-def in_halves(work: Callable[[np.ndarray], Part], rows: np.ndarray) -> list[Part]:
+def split_on_oom(work: Callable[[np.ndarray], Part], rows: np.ndarray) -> list[Part]:
     """`work` on `rows` or, where a GPU has no room for that many, on each half in turn."""
     import torch
 
-    with enough_memory(), suppress(*[torch.OutOfMemoryError] * (len(rows) > 1)):
+    with explain_oom(), suppress(*[torch.OutOfMemoryError] * (len(rows) > 1)):
         return [work(rows)]
-    return in_halves(work, rows[: len(rows) // 2]) + in_halves(work, rows[len(rows) // 2 :])
+    return split_on_oom(work, rows[: len(rows) // 2]) + split_on_oom(work, rows[len(rows) // 2 :])
 
 
 @functools.cache

@@ -41,14 +41,14 @@ def no_data_folder(monkeypatch):
 
 @pytest.fixture(scope="session")
 def toy_pairs():
-    dice = random.Random(0)
+    rng = random.Random(0)
 
     def say(word):
-        return dice.choice(["请问", "我想", "你好", "麻烦", ""]) + word + dice.choice("吗呢啊呀吧")
+        return rng.choice(["请问", "我想", "你好", "麻烦", ""]) + word + rng.choice("吗呢啊呀吧")
 
     rows = []
     for i in range(400):
-        first, other = dice.sample(MEANINGS, 2)
+        first, other = rng.sample(MEANINGS, 2)
         rows.append((say(first[0]), say((first if i % 2 else other)[1]), i % 2))
     return pd.DataFrame(rows, columns=["text_a", "text_b", "label"])
 

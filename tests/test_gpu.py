@@ -8,7 +8,7 @@ import torch
 from eval.speed import inputs
 from eval.tasks.sample import SAMPLES
 from nlp import Generator, Matcher
-from rnnkit import training
+from rnnkit.nn import training
 from timeseries import Forecaster, airline
 
 pytestmark = pytest.mark.gpu

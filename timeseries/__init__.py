@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Forecaster"]
 
-SHELF = Path(__file__).parent / "pretrained"
+PRETRAINED_DIR = Path(__file__).parent / "pretrained"
 
 
 def __getattr__(name: str) -> Any:

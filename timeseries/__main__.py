@@ -49,8 +49,8 @@ def forecast(
 ) -> None:  # fmt: skip
     """Forecast with 80% and 95% ranges, and say whether that beats the simple baselines."""
     layout = layout_of(locals())
-    from rnnkit.writing import check_output, write_table
-    from timeseries.results import for_writing
+    from rnnkit.io.write import check_output, write_table
+    from timeseries.panel import for_writing
 
     check_output(out, file)
     if plot:
@@ -86,8 +86,8 @@ def backtest(
 ) -> None:  # fmt: skip
     """Forecast from points in the table's past, beside the last value and seasonal naive."""
     layout = layout_of(locals())
-    from rnnkit.writing import check_output, write_table
-    from timeseries.results import for_writing
+    from rnnkit.io.write import check_output, write_table
+    from timeseries.panel import for_writing
 
     check_output(out, file)
     result = timeseries.Forecaster.load(model, device).backtest(

@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rnnkit.recurrent import Recurrent
+from rnnkit.nn.recurrent import Recurrent
 from rnnkit.settings import Run
 from timeseries.textbook import Textbook, fit
 

@@ -11,10 +11,9 @@ from scipy.special import stdtrit
 
 from rnnkit import limits
 from rnnkit.errors import InputError
-from rnnkit.layout import markdown_table
+from rnnkit.io.write import markdown_table
 from timeseries import metrics
-from timeseries.panel import Panel
-from timeseries.results import as_frame
+from timeseries.panel import Panel, as_frame
 from timeseries.settings import MEDIAN
 
 _MOST_CUTS, _FORECASTS = 30, 3000

@@ -11,23 +11,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rnnkit import folder, limits, ranks
-from rnnkit.device import accelerator, check_device, enough_memory, limit_threads
+from rnnkit import limits, model_folder, ranks
+from rnnkit.device import accelerator, check_device, explain_oom, limit_threads
 from rnnkit.errors import InputError
-from rnnkit.recurrent import weights_of, with_weights
+from rnnkit.io.table import Source
+from rnnkit.nn.recurrent import weights_of, with_weights
 from rnnkit.settings import Cell, OnProgress, Outcome, PathLike, Run, check_cell
-from rnnkit.table import Source
-from timeseries import SHELF
+from timeseries import PRETRAINED_DIR
 from timeseries.general.network import GeneralNetwork
 from timeseries.general.predicting import predict_panel
 from timeseries.metrics import base_rate
-from timeseries.panel import Panel
+from timeseries.panel import Panel, as_frame
 from timeseries.reading.panel import read_panel
-from timeseries.results import as_frame
 from timeseries.settings import DEFAULT_FORECASTER, Layout, Names, as_list, check_horizon
 from timeseries.trained.network import Reader, TrainedNetwork
 from timeseries.trained.training import Predict, Split, design_for, learn
-from timeseries.trained.windows import Design
+from timeseries.trained.windows import ModelConfig
 
 if TYPE_CHECKING:
     from timeseries.backtest import Backtest
@@ -61,10 +60,12 @@ class Forecaster:
     @classmethod
     def load(cls, model: PathLike = DEFAULT_FORECASTER, device: str = "auto") -> Forecaster:
         """Open a bundled model by name, or a model folder."""
-        with folder.opened(model, _TASK, SHELF) as stored:
+        with model_folder.opened(model, _TASK, PRETRAINED_DIR) as stored:
             design = stored.config["design"]
             network = (
-                TrainedNetwork(Design(**design), stored.vocabulary) if design else GeneralNetwork()
+                TrainedNetwork(ModelConfig(**design), stored.vocabulary)
+                if design
+                else GeneralNetwork()
             )
             layout = Layout(**stored.config["layout"])
             opened = cls(with_weights(network, stored.weights), stored.card, device, layout)
@@ -73,7 +74,7 @@ class Forecaster:
 
     @staticmethod
     def bundled() -> list[str]:
-        return folder.bundled(SHELF, _TASK)
+        return model_folder.bundled(PRETRAINED_DIR, _TASK)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         config = {
@@ -82,15 +83,15 @@ class Forecaster:
             "horizon": self.horizon,
         }
         series = self.network.series if isinstance(self.network, TrainedNetwork) else []
-        folder.save(
+        model_folder.save(
             path,
             _TASK,
-            folder.Stored(config, weights_of(self.network), series, self.card),
+            model_folder.Stored(config, weights_of(self.network), series, self.card),
             overwrite,
         )
 
     @property
-    def design(self) -> Design | None:
+    def design(self) -> ModelConfig | None:
         """What a model that was trained on a table reads; None for `general`."""
         return self.network.design if isinstance(self.network, TrainedNetwork) else None
 
@@ -177,7 +178,7 @@ class Forecaster:
         network = self.network
         predict_part: Predict = partial(base_rate, panel)
         if gpu := accelerator(self.device, len(panel.block) >= _LARGE_JOB):
-            with enough_memory():
+            with explain_oom():
                 network = copy.deepcopy(network).to(gpu)
         if isinstance(network, TrainedNetwork):
             predict_part = Reader(network, panel).predict
@@ -186,7 +187,7 @@ class Forecaster:
 
         def predict(series: np.ndarray, rows: np.ndarray, horizon: int) -> np.ndarray:
             def part(own: slice) -> np.ndarray:
-                with enough_memory():
+                with explain_oom():
                     return predict_part(series[own], rows[own], horizon)
 
             return ranks.spread(part, len(series))

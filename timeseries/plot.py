@@ -10,7 +10,7 @@ from matplotlib import dates, font_manager
 from matplotlib.figure import Figure
 
 from rnnkit.errors import InputError
-from rnnkit.files import replacing
+from rnnkit.io.write import replacing
 from rnnkit.settings import PathLike
 from timeseries.panel import Panel
 

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rnnkit.optimizers import Schedule
-from rnnkit.recurrent import Recurrent
+from rnnkit.nn.optimizers import Schedule
+from rnnkit.nn.recurrent import Recurrent
+from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Cell, Run
-from rnnkit.training import Task, seeded, train
 
 
 class Textbook(nn.Module):

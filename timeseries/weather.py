@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rnnkit.errors import InputError
-from rnnkit.recurrent import Recurrent
+from rnnkit.io.table import Source
+from rnnkit.nn.recurrent import Recurrent
 from rnnkit.settings import PathLike, Run
-from rnnkit.table import Source
 from timeseries.forecaster import Forecaster
 from timeseries.reading.panel import read_panel
 from timeseries.settings import Layout

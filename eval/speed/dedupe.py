@@ -11,10 +11,10 @@ from eval.data import UnavailableError
 from eval.results import Context, Result
 from eval.speed.process import in_fresh_process, peak_memory
 from nlp import Matcher
-from nlp.matching.duplicates import CANDIDATES, FLOOR, default_threshold
+from nlp.matching.dedupe import CANDIDATES, FLOOR, default_threshold
 from nlp.matching.neighbours import nearest
-from nlp.plain import plain
-from rnnkit.text import read_text
+from nlp.normalize import normalize
+from rnnkit.io.text import read_text
 
 _CHECKED = 10_000  # kept texts that are searched exactly, to estimate what the graph missed
 
@@ -34,15 +34,15 @@ def _sentences(folder: Path | None, count: int) -> list[str]:
         texts.update(t for line in read_text(file).splitlines()[1:] for t in line.split("\t")[:2])
     for file in sorted(folder.glob("open/*.txt")) if folder else ():
         texts.update(read_text(file).splitlines())
-    distinct = sorted({plain(text) for text in texts} - {""})
+    distinct = sorted({normalize(text) for text in texts} - {""})
     if len(distinct) < count // 2:
         raise UnavailableError(
             f"It needs {count // 2:,} sentences in --data-dir. See docs/data.md."
         )
-    dice = np.random.default_rng(0)
-    joined = dice.integers(len(distinct), size=(max(0, count - len(distinct)), 2))
+    rng = np.random.default_rng(0)
+    joined = rng.integers(len(distinct), size=(max(0, count - len(distinct)), 2))
     distinct += [f"{distinct[i]},{distinct[j]}" for i, j in joined]
-    return [distinct[i] for i in dice.permutation(len(distinct))[:count]]
+    return [distinct[i] for i in rng.permutation(len(distinct))[:count]]
 
 
 def _timed(texts: list[str]) -> tuple[dict[str, float], np.ndarray]:

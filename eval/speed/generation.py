@@ -10,13 +10,13 @@ from eval.speed.onnx import onnx_session
 from eval.speed.timing import Runner, has, peers_note, race
 from eval.tasks.sample import SAMPLES
 from nlp import Generator
-from nlp.generation import echo
-from nlp.generation.drawing import pick
+from nlp.generation import copy_mechanism
 from nlp.generation.network import CharacterNetwork, nats_per_character
+from nlp.generation.sampling import pick
 from nlp.generation.settings import Sampling
 from nlp.generation.textbook import TextbookGenerator
-from rnnkit.recurrent import with_weights
-from rnnkit.text import read_text
+from rnnkit.io.text import read_text
+from rnnkit.nn.recurrent import with_weights
 
 _LENGTH = 2000
 
@@ -44,7 +44,7 @@ def _race(name: str) -> Result:
         runners["ONNX Runtime step loop, int8"] = onnx_loop(generator, network, int8=True)
     rows = race(runners, "characters")
     text = read_text(SAMPLES / ("verse.txt" if name == "tang" else "prose.txt"))
-    exact = nats_per_character(network, generator.vocabulary.spell("\n" + text)) / np.log(2)
+    exact = nats_per_character(network, generator.vocabulary.character_ids("\n" + text)) / np.log(2)
     rows["rnnkit"]["percent_more_bits"] = 100 * (generator.bits_per_character(text) / exact - 1)
     method = (
         f"{_LENGTH:,} characters on the CPU, sampling included; the peers do no loop control. The "
@@ -57,14 +57,14 @@ def _race(name: str) -> Result:
 def onnx_loop(generator: Generator, network: CharacterNetwork, int8: bool) -> Runner:
     start = torch.zeros(generator.shape.layers, 2, 1, generator.shape.hidden)
     inputs = {"text": torch.ones(1, 1, 3, dtype=torch.long), "state": start}
-    session, dice = onnx_session(network, inputs, int8), np.random.default_rng()
+    session, rng = onnx_session(network, inputs, int8), np.random.default_rng()
 
     def run() -> int:
         step, state, text = np.ones((1, 1, 3), np.int64), start.numpy(), []
-        ids, memory = np.ones((1, 1), np.int32), echo.new_memory(1)
-        for chance in dice.random(_LENGTH):
+        ids, memory = np.ones((1, 1), np.int32), copy_mechanism.new_memory(1)
+        for chance in rng.random(_LENGTH):
             if generator.shape.echo:
-                echo.listen(ids, memory, step[..., 1:])
+                copy_mechanism.listen(ids, memory, step[..., 1:])
             logits, state = session.run(None, {"text": step, "state": state})
             token = pick(logits[0, 0], Sampling.temperature, 0, 1.0, chance)
             ids[0, 0] = step[0, 0, 0] = token

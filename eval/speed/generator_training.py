@@ -12,11 +12,11 @@ from eval.results import Context, Result
 from nlp import Generator
 from nlp.generation.corpus import Corpus
 from nlp.generation.network import CharacterNetwork, nats_per_character
-from nlp.generation.readers import Readers
 from nlp.generation.settings import Plan, Shape
+from nlp.generation.train import BpttBatches
 from nlp.pretrained import shakespeare_recipe
-from nlp.vocabulary import Vocabulary
-from rnnkit.training import seeded
+from nlp.tokenizer import Vocabulary
+from rnnkit.nn.training import seeded
 
 PLAIN_SECONDS = 40
 
@@ -26,7 +26,7 @@ def plain_loop(corpus: Corpus, shape: Shape, context: Context) -> float:
     vocabulary = Vocabulary.of_characters(["\n", corpus.train])
     with seeded(context.run()) as device:
         network = CharacterNetwork(len(vocabulary), shape).to(device)
-    readers = Readers(vocabulary.spell(corpus.train), Plan.batch, Plan.chunk, device)
+    readers = BpttBatches(vocabulary.character_ids(corpus.train), Plan.batch, Plan.chunk, device)
     adam, state, step = torch.optim.Adam(network.parameters()), None, 0
     end = time.perf_counter() + PLAIN_SECONDS
     while time.perf_counter() < end:
@@ -36,7 +36,7 @@ def plain_loop(corpus: Corpus, shape: Shape, context: Context) -> float:
         functional.cross_entropy(logits.flatten(0, 1), piece[:, 1:, 0].flatten()).backward()
         adam.step()
         state, step = state.detach(), step + 1
-    return nats_per_character(network.eval(), vocabulary.spell("\n" + corpus.validation))
+    return nats_per_character(network.eval(), vocabulary.character_ids("\n" + corpus.validation))
 
 
 def generator_training(context: Context) -> list[Result]:

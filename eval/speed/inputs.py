@@ -7,20 +7,20 @@ import pandas as pd
 
 from eval.tasks.sample import SAMPLES
 from nlp import Generator
-from rnnkit.table import open_table
+from rnnkit.io.table import open_table
 
 
 def sentences(count: int, seed: int, most_joined: int = 30) -> list[str]:
     """Chinese and English. Most are one or two sample sentences, and a few are many."""
-    frame, dice = open_table(SAMPLES / "minimal_pairs.tsv").read(), np.random.default_rng(seed)
+    frame, rng = open_table(SAMPLES / "minimal_pairs.tsv").read(), np.random.default_rng(seed)
     pool = [*frame.text_a, *frame.text_b]
     tongues = [[text for text in pool if text.isascii() == english] for english in (False, True)]
     return [
         " ".join(
             own[i]
-            for i in dice.integers(len(own), size=min(joined + (most_joined > 1), most_joined))
+            for i in rng.integers(len(own), size=min(joined + (most_joined > 1), most_joined))
         )
-        for n, joined in enumerate(dice.zipf(3, count))
+        for n, joined in enumerate(rng.zipf(3, count))
         for own in [tongues[n % 3 == 0]]
     ]
 
@@ -50,10 +50,10 @@ def prose(characters: int, seed: int) -> str:
 
 def series(count: int, length: int, seed: int) -> pd.DataFrame:
     """Drifting and seasonal: monthly if short, else hourly."""
-    dice, (step, period) = np.random.default_rng(seed), ("MS", 12) if length < 1000 else ("h", 24)
-    season = dice.random((count, 1)) * np.sin(2 * np.pi * np.arange(length) / period) / 4
-    drift = dice.normal(0, 0.2 / length**0.5, (count, length)).cumsum(axis=1)
-    values = 100 * np.exp(season + drift + dice.normal(0, 0.03, (count, length)))
+    rng, (step, period) = np.random.default_rng(seed), ("MS", 12) if length < 1000 else ("h", 24)
+    season = rng.random((count, 1)) * np.sin(2 * np.pi * np.arange(length) / period) / 4
+    drift = rng.normal(0, 0.2 / length**0.5, (count, length)).cumsum(axis=1)
+    values = 100 * np.exp(season + drift + rng.normal(0, 0.03, (count, length)))
     dates = pd.date_range("2000-01-01", periods=length, freq=step)
     ids = np.arange(count).repeat(length)
     return pd.DataFrame(

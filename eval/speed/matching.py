@@ -17,9 +17,9 @@ from eval.speed.onnx import onnx_session
 from eval.speed.timing import Runner, has, peers_note, race
 from eval.tasks.sample import SAMPLES
 from nlp import Matcher
-from nlp.plain import plain
+from nlp.normalize import normalize
 from nlp.sequences import batches_by_length
-from rnnkit.table import open_table
+from rnnkit.io.table import open_table
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MANY, _FEW = 20_000, 400  # sentences a round: for an LSTM, and for a transformer
@@ -103,7 +103,7 @@ def plain_lstms(matcher: Matcher) -> dict[str, Encode]:
 
     @torch.no_grad()
     def encode(run: Callable[[np.ndarray, np.ndarray], object], texts: list[str]) -> object:
-        cut = matcher.model.vocabulary.cut([plain(text) for text in texts])
+        cut = matcher.model.vocabulary.tokenize([normalize(text) for text in texts])
         batches = map(cut.take, batches_by_length(cut.lengths, 256, 8192))
         return [run(batch.padded().clip(0), batch.lengths) for batch in batches]
 

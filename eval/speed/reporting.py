@@ -14,12 +14,12 @@ from eval.tasks.matching import splits
 
 def report_million(context: Context) -> list[Result]:
     (pairs,) = splits(context, "atec", "train")
-    dice, rows = np.random.default_rng(context.seed), {}
+    rng, rows = np.random.default_rng(context.seed), {}
     with tempfile.TemporaryDirectory() as scratch:
         for count in (100_000, 1_000_000):
             with (path := Path(scratch, "pairs.tsv")).open("w", encoding="utf-8") as file:
                 file.write("text_a\ttext_b\tlabel\n")
-                for n, i in enumerate(dice.integers(len(pairs), size=count).tolist()):
+                for n, i in enumerate(rng.integers(len(pairs), size=count).tolist()):
                     mark = chr(0x4E00 + n % 1009) + chr(0x4E00 + n // 1009)
                     file.write(f"{pairs.a[i]}{mark}\t{pairs.b[i]}{mark}\t{pairs.labels[i]:.0f}\n")
             arguments = ["--data", str(path), "--out", scratch, "--device", context.device]

@@ -15,7 +15,7 @@ from eval.speed.timing import has
 from nlp import Generator, Matcher
 from nlp.generation.network import CharacterNetwork
 from nlp.generation.textbook import TextbookGenerator
-from rnnkit.recurrent import with_weights
+from rnnkit.nn.recurrent import with_weights
 
 _TEXTS, _SERIES = 256, 100
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from eval.judging.faq import judge_faq
 from eval.results import Context, Result
+from eval.scoring.faq import score_faq
 from nlp import Matcher
-from nlp.matching.faq import Faq, faq_in
+from nlp.matching.data import Faq, faq_in
 from nlp.matching.settings import Columns
-from rnnkit.table import open_table
+from rnnkit.io.table import open_table
 
 TUNING_SECONDS = 60
 
@@ -39,7 +39,7 @@ def _faq(name: str, title: str, train: str, has_dev: bool, context: Context) -> 
         f"Matcher.fit with its defaults used {tuned.outcome.seconds:.0f} of {TUNING_SECONDS} s, "
         "and saw no out-of-scope query."
     )
-    return [judge_faq(title, how, models, known, asked, context.seed)[0]]
+    return [score_faq(title, how, models, known, asked, context.seed)[0]]
 
 
 banking77_10shot = partial(

@@ -6,14 +6,14 @@ import math
 from contextlib import suppress
 
 from eval.data import UnavailableError
-from eval.judging.text import BITS, judge_text
 from eval.results import Context, Result
+from eval.scoring.text import BITS, score_text
 from nlp import Generator
 from nlp.generation.corpus import Corpus
 from nlp.generation.ngram import ngram_bits, ngram_surprise
 from nlp.generation.poems import is_regular
 from nlp.pretrained import shakespeare_recipe, tang_recipe, wells_recipe
-from rnnkit.text import read_text
+from rnnkit.io.text import read_text
 
 _TEXTBOOK_SECONDS = 60
 _WINDOW = 256  # characters of context, as nanoGPT measures
@@ -34,7 +34,7 @@ def _wells_text(context: Context) -> tuple[Corpus, str]:
 def _judged(
     title: str, how: str, name: str, model: Generator, split: tuple[Corpus, str], seed: int
 ) -> Result:
-    return judge_text(title, how, {name: model}, split[1], seed, split[0], _WINDOW)
+    return score_text(title, how, {name: model}, split[1], seed, split[0], _WINDOW)
 
 
 def wells(context: Context) -> list[Result]:
@@ -45,7 +45,7 @@ def wells(context: Context) -> list[Result]:
         rivals[f"Kneser-Ney {order}-gram, with those sentences"] = bits
     how = "The last 5% of each book's paragraphs. wells has also read Common Voice's sentences."
     models = {"wells": Generator.load("wells", context.device)}
-    return [judge_text("H. G. Wells", how, models, test, context.seed, corpus, _WINDOW, rivals)]
+    return [score_text("H. G. Wells", how, models, test, context.seed, corpus, _WINDOW, rivals)]
 
 
 def tang(context: Context) -> list[Result]:

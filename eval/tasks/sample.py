@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from eval.judging.pairs import judge_pairs
-from eval.judging.text import judge_text
 from eval.results import Context, Result
+from eval.scoring.pairs import score_pairs
+from eval.scoring.text import score_text
 from nlp import Generator, Matcher
-from nlp.matching.pairs import read_pairs
-from rnnkit.text import read_text
+from nlp.matching.data import read_pairs
+from rnnkit.io.text import read_text
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 
@@ -20,6 +20,6 @@ def sample(context: Context) -> list[Result]:
     generators = {"wells": Generator.load("wells", context.device)}
     how = "Model-labelled questions about loans. So few show that a model works, not how well."
     return [
-        judge_pairs("Sample pairs", how, matchers, pairs, context.seed)[0],
-        judge_text("Sample prose", "Model-written English.", generators, prose, context.seed),
+        score_pairs("Sample pairs", how, matchers, pairs, context.seed)[0],
+        score_text("Sample prose", "Model-written English.", generators, prose, context.seed),
     ]

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from eval.charts import Chart
-from eval.judging.bootstrap import Bootstrap, compare
-from eval.judging.forecasts import Trials, judge_forecasts
 from eval.results import Context, Result
+from eval.scoring.bootstrap import Bootstrap, compare
+from eval.scoring.forecasts import Trials, score_forecasts
 from timeseries import Forecaster, metrics, weather
 from timeseries.panel import Panel
 from timeseries.settings import MEDIAN
@@ -118,7 +118,7 @@ def rain(context: Context) -> list[Result]:
     )
     trials = Trials(panel, series[test], rows[test], actual[test])
     rivals = {"Textbook rain RNN": textbook[:, None]}
-    return [judge_forecasts("Rain", how, ours, trials, context.seed, rivals)]
+    return [score_forecasts("Rain", how, ours, trials, context.seed, rivals)]
 
 
 def _long_horizon(

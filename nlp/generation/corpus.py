@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rnnkit.errors import InputError
+from rnnkit.io.text import read_text
 from rnnkit.settings import PathLike
-from rnnkit.text import read_text
 
 log = logging.getLogger("rnnkit")
 

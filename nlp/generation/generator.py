@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from nlp import SHELF
-from nlp.generation.alphabet import SPELLING_BITS, from_line_start
-from nlp.generation.copying import Copies, find_copies
+from nlp import PRETRAINED_DIR
+from nlp.generation.copy_mechanism import MAX_ALPHABET
 from nlp.generation.corpus import Corpus, Texts, is_list, read_corpus, read_texts
-from nlp.generation.echo import MAX_ALPHABET
-from nlp.generation.engine import Engine
-from nlp.generation.ngram import ngram_bits
+from nlp.generation.cpu_engine import CpuEngine
+from nlp.generation.ngram import MOST_COUNTED, ngram_bits
+from nlp.generation.overlap import Copies, find_copies
 from nlp.generation.poems import Form
-from nlp.generation.report import Report
 from nlp.generation.sampling import Sampler, until
 from nlp.generation.settings import (
     DEFAULT_GENERATOR,
@@ -29,11 +27,36 @@ from nlp.generation.settings import (
     Shape,
     check_count,
 )
-from nlp.vocabulary import UNKNOWN, Vocabulary
-from rnnkit import folder
-from rnnkit.device import accelerator, check_device, enough_memory
+from nlp.tokenizer import SPELLING_BITS, UNKNOWN, Vocabulary, from_line_start
+from rnnkit import model_folder
+from rnnkit.device import accelerator, check_device, explain_oom
 from rnnkit.errors import InputError
 from rnnkit.settings import Cell, OnProgress, Outcome, PathLike, Run
+
+
+@dataclass(frozen=True)
+class Report:
+    characters: int  # trained on
+    held_out: int
+    bits: float  # a character, on the held-out text
+    ngram_order: int
+    ngram_bits: float
+    copies: Copies  # in a sample at the default settings
+
+    def __str__(self) -> str:
+        gain = 1 - self.bits / max(self.ngram_bits, 1e-9)
+        part = f" counted on {MOST_COUNTED:,} of them" if self.characters > MOST_COUNTED else ""
+        verdict = (
+            f"{gain:.0%} better"
+            if gain > 0
+            else "no better: try more text, more time or a base model"
+        )
+        return (
+            f"Trained on {self.characters:,} characters. On {self.held_out:,} held out, it spends "
+            f"{self.bits:.3f} bits a character, against {self.ngram_bits:.3f} for a Kneser-Ney "
+            f"{self.ngram_order}-gram model{part}. That is {verdict}.\n{self.copies}\n"
+        )
+
 
 _TASK = "generator"
 _DRAFTS = 12  # of a poem
@@ -50,7 +73,7 @@ class Generator:
         self,
         shape: Shape,
         vocabulary: Vocabulary,
-        weights: folder.Weights,
+        weights: model_folder.Weights,
         card: str = "",
         device: str = "auto",
     ) -> None:
@@ -64,19 +87,19 @@ class Generator:
         self.card, self.device = card, device
         self.outcome: Outcome | None = None
         self.report: Report | None = None
-        self._engine = Engine(weights, shape)
+        self._engine = CpuEngine(weights, shape)
         self._sampler = Sampler(self._engine, vocabulary)
 
     @classmethod
     def load(cls, model: PathLike = DEFAULT_GENERATOR, device: str = "auto") -> Generator:
         """Open a bundled model by name, or a model folder."""
-        with folder.opened(model, _TASK, SHELF) as stored:
+        with model_folder.opened(model, _TASK, PRETRAINED_DIR) as stored:
             shape, vocabulary = Shape(**stored.config["shape"]), Vocabulary(stored.vocabulary)
             return cls(shape, vocabulary, stored.weights, stored.card, device)
 
     @staticmethod
     def bundled() -> list[str]:
-        return folder.bundled(SHELF, _TASK)
+        return model_folder.bundled(PRETRAINED_DIR, _TASK)
 
     @classmethod
     def fit(
@@ -105,24 +128,28 @@ class Generator:
         if old and cell not in (None, old.shape.cell):
             raise InputError(f"The base model's cell is {old.shape.cell}, and cannot be changed.")
         from nlp.generation.sizing import plan_for
-        from nlp.generation.training import Start, learn
+        from nlp.generation.train import Start, learn
 
         vocabulary, start = Vocabulary.of_characters(["\n", corpus.train]), None
         if old:
             vocabulary = old.vocabulary.extended(vocabulary.entries)
-            recital = old.samples("", 32, length=1000, temperature=1, seed=0, loop_control=False)
-            start = Start(old.weights, "\n".join(recital))
+            replay_text = old.samples(
+                "", 32, length=1000, temperature=1, seed=0, loop_control=False
+            )
+            start = Start(old.weights, "\n".join(replay_text))
         vocabulary = Vocabulary(vocabulary.entries[:MAX_ALPHABET])
         inherited = old.shape if old else None
-        familiar = float(old.vocabulary.spell(corpus.validation).astype(bool).mean()) if old else 0
+        familiar = (
+            float(old.vocabulary.character_ids(corpus.validation).astype(bool).mean()) if old else 0
+        )
         plan = plan or plan_for(corpus, len(vocabulary), cell or "lstm", run, inherited, familiar)
         shape = inherited or plan.shape
 
-        def write(weights: folder.Weights) -> str:
+        def write(weights: model_folder.Weights) -> str:
             return cls(shape, vocabulary, weights).generate(length=100, seed=seed)
 
         weights, outcome = learn(corpus, vocabulary, replace(plan, shape=shape), run, start, write)
-        generator = cls(shape, vocabulary, folder.as_stored(weights), device=device)
+        generator = cls(shape, vocabulary, model_folder.as_stored(weights), device=device)
         generator._appraise(corpus, outcome, seed)
         return generator
 
@@ -142,8 +169,8 @@ class Generator:
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         config = {"shape": asdict(self.shape)}
-        stored = folder.Stored(config, self.weights, self.vocabulary.entries, self.card)
-        folder.save(path, _TASK, stored, overwrite)
+        stored = model_folder.Stored(config, self.weights, self.vocabulary.entries, self.card)
+        model_folder.save(path, _TASK, stored, overwrite)
 
     def generate(
         self,
@@ -217,11 +244,11 @@ class Generator:
             raise InputError("The text is empty.")
         if context is None and (gpu := accelerator(self.device, large_job=False)):
             from nlp.generation.network import CharacterNetwork, nats_per_character
-            from rnnkit.recurrent import with_weights
+            from rnnkit.nn.recurrent import with_weights
 
             network = with_weights(CharacterNetwork(len(self.vocabulary), self.shape), self.weights)
             ids = from_line_start(text, self.vocabulary)
-            with enough_memory():
+            with explain_oom():
                 return (
                     nats_per_character(network.to(gpu).eval(), ids) / math.log(2)
                     + _spelling(ids).mean()

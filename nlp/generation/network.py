@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nlp.generation import echo
+from nlp.generation import copy_mechanism
 from nlp.generation.settings import Shape
-from rnnkit.recurrent import Recurrent, locked_dropout
+from rnnkit.nn.recurrent import Recurrent, locked_dropout
 
 
 class CharacterNetwork(nn.Module):
@@ -31,7 +31,7 @@ class CharacterNetwork(nn.Module):
         else:
             self.output = nn.Linear(shape.head or shape.hidden, characters)
         if shape.echo:
-            self.bets = nn.Linear(shape.head or shape.hidden, echo.LENGTHS)
+            self.bets = nn.Linear(shape.head or shape.hidden, copy_mechanism.LENGTHS)
 
     def forward(
         self, text: Tensor, state: Tensor | None = None, among: tuple[Tensor, Tensor] | None = None
@@ -61,7 +61,7 @@ class CharacterNetwork(nn.Module):
 
 def with_echoes(ids: np.ndarray, memory: np.ndarray | None = None) -> Tensor:
     """(rows, time, 3) of 16 bits: each id, the id echoed after it, and the length of the match."""
-    parts = [ids[..., None].astype(np.int16), echo.echoes_of(ids, memory)]
+    parts = [ids[..., None].astype(np.int16), copy_mechanism.echoes_of(ids, memory)]
     return torch.from_numpy(np.concatenate(parts, axis=2))
 
 

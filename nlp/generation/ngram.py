@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from nlp.generation.alphabet import SPELLING_BITS
 from nlp.generation.corpus import Corpus
-from nlp.vocabulary import UNKNOWN, Vocabulary
+from nlp.tokenizer import SPELLING_BITS, UNKNOWN, Vocabulary
 
 MAX_ORDER, MOST_COUNTED = 12, 2_000_000
 
@@ -21,7 +20,7 @@ def ngram_surprise(corpus: Corpus, test: str, most: int = MOST_COUNTED) -> tuple
         starts = np.linspace(0, len(train), 100, endpoint=False, dtype=int)
         train = "".join(train[start : start + most // 100] for start in starts)
     vocabulary = Vocabulary.of_characters(["\n", train])
-    ids = vocabulary.spell(f"\n{train}{corpus.validation}{test}").astype(np.int64)
+    ids = vocabulary.character_ids(f"\n{train}{corpus.validation}{test}").astype(np.int64)
     known, cut = 1 + len(train), len(corpus.validation)
 
     def longer(grams: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from nlp.generation.alphabet import is_hanzi
 from nlp.generation.settings import Constraint
+from nlp.tokenizer import is_hanzi
 from rnnkit.errors import InputError
 
 WIDTHS, LINES = (5, 7), (4, 8)

@@ -13,16 +13,15 @@ import numpy as np
 import torch
 from torch import nn
 
+from nlp.generation.copy_mechanism import new_memory
 from nlp.generation.corpus import Corpus
-from nlp.generation.echo import new_memory
 from nlp.generation.network import CharacterNetwork, nats_per_character, with_echoes
-from nlp.generation.readers import Readers
 from nlp.generation.settings import Shape
-from nlp.generation.training import next_character_task
-from nlp.vocabulary import Vocabulary
-from rnnkit.optimizers import Schedule
+from nlp.generation.train import BpttBatches, next_character_task
+from nlp.tokenizer import Vocabulary
+from rnnkit.nn.optimizers import Schedule
+from rnnkit.nn.training import seeded, train
 from rnnkit.settings import Run
-from rnnkit.training import seeded, train
 
 CHARACTERS = 10_000
 _BATCH, _CHUNK = 32, 35
@@ -48,18 +47,18 @@ class TextbookGenerator:
         with seeded(run) as device:
             network = CharacterNetwork(size, Shape(embedding=size, hidden=256))
             network.embedding = nn.Embedding.from_pretrained(torch.eye(size))
-            readers = Readers(vocabulary.spell(corpus.train), _BATCH, _CHUNK, device)
-            validation = vocabulary.spell(corpus.validation)
+            readers = BpttBatches(vocabulary.character_ids(corpus.train), _BATCH, _CHUNK, device)
+            validation = vocabulary.character_ids(corpus.validation)
             train(next_character_task(network.to(device), readers, validation, schedule), run)
         return cls(network.cpu(), vocabulary)
 
     def bits_per_character(self, text: str) -> float:
-        return nats_per_character(self.network, self.vocabulary.spell(text)) / math.log(2)
+        return nats_per_character(self.network, self.vocabulary.character_ids(text)) / math.log(2)
 
     @torch.no_grad()
     def generate(self, prompt: str, length: int, temperature: float = 0.0) -> str:
         """The textbook loop: one call of the torch network for each character."""
-        ids, state, memory = self.vocabulary.spell(prompt)[None], None, new_memory(1)
+        ids, state, memory = self.vocabulary.character_ids(prompt)[None], None, new_memory(1)
         for _ in range(length):
             logits, state = self.network(with_echoes(ids, memory).long(), state)
             known = logits[0, -1, 1:]

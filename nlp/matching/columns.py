@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from nlp.matching.settings import Columns
-from nlp.plain import MAX_CHARACTERS, plain
+from nlp.normalize import MAX_CHARACTERS, normalize
 from rnnkit.errors import InputError
-from rnnkit.table import Source, Table, name_key, open_table
+from rnnkit.io.table import Source, Table, name_key, open_table
 
 log = logging.getLogger("rnnkit")
 
@@ -181,7 +181,7 @@ def as_labels(cells: pd.Series) -> pd.Series:
 
     def number(cell: str) -> float:
         try:
-            value = float(plain(cell).replace(",", "."))
+            value = float(normalize(cell).replace(",", "."))
         except ValueError:
             return _VERDICTS.get(name_key(cell), np.nan)
         return value if np.isfinite(value) else np.nan
@@ -189,7 +189,7 @@ def as_labels(cells: pd.Series) -> pd.Series:
     return cells.map({cell: number(cell) for cell in cells.unique()}).astype(float)
 
 
-def plain_cells(table: Table, cells: pd.Series) -> list[str]:
+def normalize_cells(table: Table, cells: pd.Series) -> list[str]:
     """A column's plain forms. An empty cell stays empty."""
     too_long = cells.index[cells.str.len() > MAX_CHARACTERS]
     if len(too_long):
@@ -197,7 +197,7 @@ def plain_cells(table: Table, cells: pd.Series) -> list[str]:
             f"{table.name}, line {too_long[0]}: the text in column {cells.name} is over the limit "
             f"of {MAX_CHARACTERS:,} characters."
         )
-    return [plain(cell) for cell in cells.tolist()]
+    return [normalize(cell) for cell in cells.tolist()]
 
 
 def whole_rows(table: Table, frame: pd.DataFrame, *columns: list[str]) -> np.ndarray:

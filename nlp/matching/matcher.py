@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nlp import SHELF
+from nlp import PRETRAINED_DIR
 from nlp.matching.model import Model
 from nlp.matching.settings import DEFAULT_MATCHER, Column, Columns
-from nlp.plain import checked_plain
-from rnnkit import folder
+from nlp.normalize import normalize_checked
+from rnnkit import model_folder
 from rnnkit.device import check_device
 from rnnkit.errors import InputError
 from rnnkit.settings import Cell, OnProgress, Outcome, PathLike, Run
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from nlp.matching.dedupe import Duplicates
-    from nlp.matching.explanation import Word
-    from nlp.matching.index import Index
+    from nlp.matching.explain import Word
     from nlp.matching.report import Report
-    from rnnkit.table import Source
+    from nlp.matching.search import Index
+    from rnnkit.io.table import Source
 
 _TASK = "matcher"
 
@@ -56,12 +56,12 @@ class Matcher:
     @classmethod
     def load(cls, model: PathLike = DEFAULT_MATCHER, device: str = "auto") -> Matcher:
         """Open a bundled model by name, or a model folder."""
-        with folder.opened(model, _TASK, SHELF) as stored:
+        with model_folder.opened(model, _TASK, PRETRAINED_DIR) as stored:
             return cls(Model.from_stored(stored, device), stored.card)
 
     @staticmethod
     def bundled() -> list[str]:
-        return folder.bundled(SHELF, _TASK)
+        return model_folder.bundled(PRETRAINED_DIR, _TASK)
 
     @classmethod
     def fit(
@@ -89,8 +89,8 @@ class Matcher:
 
         `base=None` starts from characters alone. The new matcher's `report` says how it went.
         """
-        from nlp.matching.fitting import Fitting, read_training
-        from nlp.words import read_dictionary
+        from nlp.matching.training.fit import Fitting, read_training
+        from nlp.tokenizer import read_dictionary
 
         run = Run(seconds, steps, seed, device, checkpoint, progress)
         columns = Columns(a, b, label, text, answer)
@@ -115,7 +115,7 @@ class Matcher:
         return cls(model, card, report)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        folder.save(path, _TASK, self.model.stored(self.card), overwrite)
+        model_folder.save(path, _TASK, self.model.stored(self.card), overwrite)
 
     @property
     def threshold(self) -> float:
@@ -128,21 +128,21 @@ class Matcher:
         return self.report.outcome if self.report else None
 
     def match(self, a: str, b: str) -> Match:
-        x, y = checked_plain([a], "Text A"), checked_plain([b], "Text B")
+        x, y = normalize_checked([a], "Text A"), normalize_checked([b], "Text B")
         probability, cosine = (float(values[0]) for values in self.model.compare(x, y))
         unknown = (c for c in dict.fromkeys(x[0] + y[0]) if c not in self.model.vocabulary)
         return Match(probability, probability >= self.threshold, cosine, tuple(unknown))
 
     def score(self, texts_a: Iterable[str], texts_b: Iterable[str]) -> np.ndarray:
         """For each pair, the probability that the two mean the same."""
-        a, b = checked_plain(texts_a, "texts_a"), checked_plain(texts_b, "texts_b")
+        a, b = normalize_checked(texts_a, "texts_a"), normalize_checked(texts_b, "texts_b")
         if len(a) != len(b):
             raise InputError(f"There are {len(a)} texts on one side and {len(b)} on the other.")
         return self.model.compare(a, b)[0]
 
     def encode(self, texts: Iterable[str]) -> np.ndarray:
         """A unit vector for each text."""
-        return self.model.encode(checked_plain(texts, "texts"))
+        return self.model.encode(normalize_checked(texts, "texts"))
 
     def score_table(
         self,
@@ -159,7 +159,7 @@ class Matcher:
 
     def explain(self, a: str, b: str) -> Explanation:
         """The match, and how each word of each text bears on it."""
-        from nlp.matching.explanation import word_effects
+        from nlp.matching.explain import word_effects
 
         return Explanation(
             self.match(a, b), word_effects(self.model, a, b), word_effects(self.model, b, a)
@@ -176,8 +176,8 @@ class Matcher:
     ) -> Index:
         """Make an FAQ table or a list of texts searchable, or open a saved `.index` file."""
         from nlp.matching.columns import open_texts
-        from nlp.matching.faq import faq_in
-        from nlp.matching.index import Index, is_index
+        from nlp.matching.data import faq_in
+        from nlp.matching.search import Index, is_index
 
         columns = Columns(label=label, text=text, answer=answer)
         if isinstance(faq, str | os.PathLike) and is_index(faq):

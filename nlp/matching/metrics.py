@@ -8,7 +8,7 @@ from sklearn import metrics
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from nlp.matching.calibration import best_threshold
-from nlp.matching.pairs import Pairs
+from nlp.matching.data import Pairs
 
 Scores = dict[str, float]
 

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nlp.matching.calibration import Calibration
-from nlp.matching.conflicts import differing_parts
-from nlp.matching.engine import Engine
+from nlp.matching.cpu_engine import CpuEngine
 from nlp.matching.settings import Shape
-from nlp.matching.signals import signals, unreadable_share
-from nlp.vocabulary import Vocabulary
-from rnnkit.device import accelerator, enough_memory
-from rnnkit.folder import Stored, Weights
+from nlp.matching.signals import differing_parts, signals, unreadable_share
+from nlp.tokenizer import Vocabulary
+from rnnkit.device import accelerator, explain_oom
+from rnnkit.model_folder import Stored, Weights
 
 if TYPE_CHECKING:
     from nlp.matching.network import TorchEngine
@@ -56,33 +55,33 @@ class Model:
         return digest.hexdigest()
 
     @cached_property
-    def _cpu(self) -> Engine:
-        return Engine(self.weights, self.shape)
+    def _cpu(self) -> CpuEngine:
+        return CpuEngine(self.weights, self.shape)
 
     @cached_property
     def _gpu(self) -> TorchEngine:
         from nlp.matching.network import SiameseNetwork, TorchEngine
-        from rnnkit.recurrent import with_weights
+        from rnnkit.nn.recurrent import with_weights
 
         network = with_weights(SiameseNetwork(len(self.vocabulary), self.shape), self.weights)
-        with enough_memory():
+        with explain_oom():
             return TorchEngine(network.to(accelerator(self.device, large_job=True)).eval())
 
-    def _engine(self, texts: int) -> Engine | TorchEngine:
+    def _engine(self, texts: int) -> CpuEngine | TorchEngine:
         return self._gpu if accelerator(self.device, texts >= _LARGE_JOB) else self._cpu
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         if not texts:
             return np.empty((0, self.shape.vector), np.float32)
-        return self._engine(len(texts)).encode(self.vocabulary.cut(texts))
+        return self._engine(len(texts)).encode(self.vocabulary.tokenize(texts))
 
     def known_share(self, texts: Sequence[str]) -> np.ndarray:
-        cut = self.vocabulary.cut(texts)
+        cut = self.vocabulary.tokenize(texts)
         return np.add.reduceat(cut.ids > 0, cut.offsets[:-1]) / cut.lengths
 
     def signals(self, a: Sequence[str], b: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Each pair's signals, and the share of it that the network could not read."""
-        x, y = self.vocabulary.cut(a), self.vocabulary.cut(b)
+        x, y = self.vocabulary.tokenize(a), self.vocabulary.tokenize(b)
         return signals(a, b, self._engine(2 * len(a)).compare(x, y)), unreadable_share(x, y)
 
     def compare(self, a: Sequence[str], b: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from rnnkit.device import cpu_threads
-from rnnkit.engine import Linear, kernel
-from rnnkit.folder import quantize
+from rnnkit.model_folder import quantize
+from rnnkit.nn.cpu_kernels import Linear, kernel
 
 EXACT_UP_TO = 50_000
 _BLOCK = 1024  # vectors that are multiplied at once; they stay in a core's cache

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from rnnkit.layout import markdown_table
+from rnnkit.io.write import markdown_table
 from rnnkit.settings import Outcome
 
 

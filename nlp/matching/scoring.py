@@ -9,12 +9,12 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from nlp.matching.columns import open_texts, pair_columns, plain_cells
+from nlp.matching.columns import normalize_cells, open_texts, pair_columns
 from nlp.matching.model import Model
 from nlp.matching.settings import Columns
 from rnnkit import ranks
-from rnnkit.table import Source
-from rnnkit.writing import with_columns
+from rnnkit.io.table import Source
+from rnnkit.io.write import with_columns
 
 log = logging.getLogger("rnnkit")
 
@@ -30,7 +30,7 @@ def score_table(
     table = open_texts(source, columns, encoding)
     names, unscored = pair_columns(table, columns), 0
     for chunk in table.chunks(20_000 * ranks.count):
-        a, b = (plain_cells(table, chunk[name]) for name in names)
+        a, b = (normalize_cells(table, chunk[name]) for name in names)
         whole = np.array([bool(x and y) for x, y in zip(a, b, strict=True)])
         unscored += int(np.count_nonzero(~whole))
         probability = np.full(len(chunk), np.nan)

@@ -11,14 +11,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nlp.matching.data import Pairs
 from nlp.matching.metrics import spearman
-from nlp.matching.pairs import Pairs
-from nlp.matching.training import batch_at
-from nlp.vocabulary import Vocabulary
-from rnnkit.optimizers import Schedule
-from rnnkit.recurrent import Recurrent
+from nlp.matching.training.pairs import batch_at
+from nlp.tokenizer import Vocabulary
+from rnnkit.nn.optimizers import Schedule
+from rnnkit.nn.recurrent import Recurrent
+from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Run
-from rnnkit.training import Task, seeded, train
 
 _LENGTH, _SIZE = 20, 128
 
@@ -35,7 +35,7 @@ class TextbookMatcher(nn.Module):
 
     def forward(self, pairs: Pairs) -> Tensor:
         device = self.embedding.weight.device
-        texts = self.vocabulary.cut([text[:_LENGTH] for text in pairs.a + pairs.b])
+        texts = self.vocabulary.tokenize([text[:_LENGTH] for text in pairs.a + pairs.b])
         ids = torch.tensor(texts.padded(), device=device).clamp(min=0)
         states = self.recurrent(self.embedding(ids))[0]
         u, v = states[np.arange(len(texts)), texts.lengths - 1].float().chunk(2)

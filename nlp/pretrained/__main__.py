@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from nlp import SHELF
+from nlp import PRETRAINED_DIR
 from rnnkit import cli
 from rnnkit.settings import Run
 
@@ -28,7 +28,7 @@ def rebuild(
     with cli.progress_bar(name) as progress:
         recipe = import_module(f"nlp.pretrained.{name}_recipe")
         model = recipe.build(data_dir, Run(checkpoint=checkpoint, progress=progress))
-    model.card = (SHELF / name / "README.md").read_text("utf-8")
+    model.card = (PRETRAINED_DIR / name / "README.md").read_text("utf-8")
     cli.finish_training(model, model.report or "", out, overwrite or resume, checkpoint)
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from nlp.generation.corpus import Corpus
 from nlp.generation.generator import Generator
 from nlp.generation.settings import Plan, Shape
+from rnnkit.io.text import read_text
 from rnnkit.settings import Run
-from rnnkit.text import read_text
 
 FILE = "text/tinyshakespeare.txt"
 SHAPE = Shape(embedding=32, hidden=384, head=768, echo=True)

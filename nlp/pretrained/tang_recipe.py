@@ -8,8 +8,8 @@ from pathlib import Path
 from nlp.generation.corpus import Corpus
 from nlp.generation.generator import Generator
 from nlp.generation.settings import Plan, Shape
+from rnnkit.io.text import read_text
 from rnnkit.settings import Run
-from rnnkit.text import read_text
 
 FILE = "text/tang_poems_regular.txt"
 SHAPE = Shape(embedding=256, hidden=512, tied=True)

@@ -9,10 +9,10 @@ from pathlib import Path
 from nlp.generation.corpus import Corpus
 from nlp.generation.generator import Generator
 from nlp.generation.settings import Plan, Shape
-from nlp.plain import TYPOGRAPHY
+from nlp.normalize import TYPOGRAPHY
 from rnnkit.errors import InputError
+from rnnkit.io.text import read_text
 from rnnkit.settings import Run
-from rnnkit.text import read_text
 
 BOOKS = [
     "text/wells/doctor_moreau_pg159.txt",

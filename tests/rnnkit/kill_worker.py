@@ -12,10 +12,10 @@ import numpy as np
 from eval.tasks.sample import SAMPLES
 from nlp import Generator
 from nlp.generation.settings import Plan, Shape
-from rnnkit import training
+from rnnkit.nn import training
 
 training._REPORT_SECONDS = training._CHECKPOINT_SECONDS = 0  # so that most of the time is saving
-folder, dice = Path(sys.argv[1]), random.Random(0)
+folder, rng = Path(sys.argv[1]), random.Random(0)
 plan = Plan(
     Shape("lstm", 8, 16, head=16, echo=True), batch=4, chunk=8, dropout=0.1, weight_drop=0.1
 )
@@ -33,7 +33,7 @@ for _ in range(20):
             fit(checkpoint=folder / "run", progress=lambda _: unbroken.save(folder / "model", True))
         finally:
             os._exit(1)
-    time.sleep(dice.uniform(0.02, 0.15))
+    time.sleep(rng.uniform(0.02, 0.15))
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
     np.testing.assert_equal(Generator.load(folder / "model").weights, unbroken.weights)

@@ -10,10 +10,10 @@ import numpy as np
 from eval.tasks.sample import SAMPLES
 from nlp import Generator
 from nlp.__main__ import app as nlp
-from nlp.generation import training
+from nlp.generation import train as training
 from nlp.generation.corpus import Corpus
 from nlp.generation.settings import Plan, Shape
-from nlp.vocabulary import Vocabulary
+from nlp.tokenizer import Vocabulary
 from rnnkit import InputError, ranks
 from rnnkit.settings import Run
 from timeseries.__main__ import app as timeseries

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from rnnkit import InputError
-from rnnkit.device import accelerator, choose_device, cpu_threads, in_halves, training_dtype
+from rnnkit.device import accelerator, choose_device, cpu_threads, split_on_oom, training_dtype
 
 
 @pytest.fixture
@@ -56,10 +56,10 @@ def test_a_batch_is_halved_until_it_fits():
             raise torch.OutOfMemoryError
         return rows
 
-    parts = in_halves(lambda rows: work(rows, 3), np.arange(10))
+    parts = split_on_oom(lambda rows: work(rows, 3), np.arange(10))
     assert np.concatenate(parts).tolist() == list(range(10))
     with pytest.raises(InputError, match="ran out of memory"):
-        in_halves(lambda rows: work(rows, 0), np.arange(10))
+        split_on_oom(lambda rows: work(rows, 0), np.arange(10))
 
 
 def test_threads_keep_within_a_containers_limit(monkeypatch):

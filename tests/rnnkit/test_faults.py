@@ -16,11 +16,11 @@ from hypothesis import strategies as st
 import rnnkit
 from eval.tasks.sample import SAMPLES
 from nlp import Generator, Matcher
-from nlp.matching.fitting import read_training
 from nlp.matching.settings import Columns
+from nlp.matching.training.fit import read_training
 from rnnkit import InputError
-from rnnkit.table import open_table
-from rnnkit.writing import write_table
+from rnnkit.io.table import open_table
+from rnnkit.io.write import write_table
 from timeseries import Forecaster, airline
 
 FORMAT_1 = Path(__file__).parent.parent / "format1"
@@ -85,8 +85,8 @@ def test_an_index_of_format_1_gives_the_same_hits():
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="It stands in for an older x86.")
 def test_a_processor_without_avx512_gives_the_same_answers(tmp_path):
     script = (
-        "import sys; from nlp import Generator; from rnnkit import engine\n"
-        "print(engine.WIDTH, *Generator.load(sys.argv[1]).surprise('It was the time'))"
+        "import sys; from nlp import Generator; from rnnkit.nn import cpu_kernels\n"
+        "print(cpu_kernels.WIDTH, *Generator.load(sys.argv[1]).surprise('It was the time'))"
     )
     older = {
         "NUMBA_CPU_NAME": "haswell",

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from rnnkit import InputError
+from rnnkit.io.table import open_table
+from rnnkit.io.text import read_text
 from rnnkit.limits import Limits, limited
-from rnnkit.table import open_table
-from rnnkit.text import read_text
 
 SMALL = Limits(size=100_000, line=1000, rows=500, columns=20, cells=900)
 FRAME = pd.DataFrame({"text": [f"{'word ' * 150}{i}" for i in range(300)], "n": 1})

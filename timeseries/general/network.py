@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from rnnkit.device import to_device
-from rnnkit.recurrent import Recurrent
+from rnnkit.nn.recurrent import Recurrent
 from timeseries.general.features import CHANNELS, ECHOES, FACTS, LEVELS, PROFILES, SLOPES, Features
 from timeseries.quantiles import around
 

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rnnkit.folder import Weights
-from rnnkit.optimizers import Schedule
-from rnnkit.recurrent import weights_of
+from rnnkit.model_folder import Weights
+from rnnkit.nn.optimizers import Schedule
+from rnnkit.nn.recurrent import weights_of
+from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Outcome, Run
-from rnnkit.training import Task, seeded, train
 from timeseries.general.features import describe
 from timeseries.general.network import GeneralNetwork
 from timeseries.general.synthetic import synthetic

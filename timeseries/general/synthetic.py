@@ -42,178 +42,174 @@ class Batch(NamedTuple):
     usual: Any  # each series' usual horizon
 
 
-def synthetic(size: int, dice: np.random.Generator) -> Batch:
-    kinds = _KINDS[dice.choice(len(_KINDS), size, p=_KINDS[:, 0] / _KINDS[:, 0].sum())]
+def synthetic(size: int, rng: np.random.Generator) -> Batch:
+    kinds = _KINDS[rng.choice(len(_KINDS), size, p=_KINDS[:, 0] / _KINDS[:, 0].sum())]
     periods, usual = kinds[:, 1:3].astype(np.int64), kinds[:, 5]
     free = periods[:, 0] == 0
-    periods[free, 0] = np.exp(dice.uniform(np.log(2), np.log(70), free.sum()))
-    twice = free & (dice.random(size) < 0.15)
-    periods[twice, 1] = periods[twice, 0] * dice.integers(2, 8, twice.sum())
-    lengths = (dice.uniform(np.sqrt(kinds[:, 3]), np.sqrt(kinds[:, 4])) ** 2).astype(np.int64)
-    far = np.where(dice.random(size) < 0.08, np.exp(dice.exponential(1.3, size)), 1)
-    far[(usual > 40) & (dice.random(size) < 0.25)] = 0.2
+    periods[free, 0] = np.exp(rng.uniform(np.log(2), np.log(70), free.sum()))
+    twice = free & (rng.random(size) < 0.15)
+    periods[twice, 1] = periods[twice, 0] * rng.integers(2, 8, twice.sum())
+    lengths = (rng.uniform(np.sqrt(kinds[:, 3]), np.sqrt(kinds[:, 4])) ** 2).astype(np.int64)
+    far = np.where(rng.random(size) < 0.08, np.exp(rng.exponential(1.3, size)), 1)
+    far[(usual > 40) & (rng.random(size) < 0.25)] = 0.2
     horizons = np.minimum(usual * far, np.minimum(FURTHEST, usual + 4 * lengths))
     ahead = np.ceil(
-        (np.arange(STEPS) + 1 - dice.random((size, STEPS))) / STEPS * horizons[:, None]
+        (np.arange(STEPS) + 1 - rng.random((size, STEPS))) / STEPS * horizons[:, None]
     ).astype(np.int64)
     offsets = np.append(0, lengths.cumsum())
     values, actual = np.empty(offsets[-1]), np.empty(ahead.shape)
-    _fill(dice, values, offsets, periods, kinds[:, 6].copy(), ahead, actual)
+    _fill(rng, values, offsets, periods, kinds[:, 6].copy(), ahead, actual)
     return Batch(values, offsets, periods, ahead, actual, usual)
 
 
 @kernel
-def _between(dice: Any, low: float, high: float) -> float:
+def _between(rng: Any, low: float, high: float) -> float:
     """Evenly spread in the logarithm."""
-    return low * (high / low) ** dice.random()
+    return low * (high / low) ** rng.random()
 
 
 @kernel
-def _shocks(dice: Any, n: int) -> Any:
+def _shocks(rng: Any, n: int) -> Any:
     """Of about unit size, with fat tails and a loudness that drifts."""
-    out, loudness = dice.standard_normal(n), 0.0
-    drift, wild = 0.12 * dice.random() ** 2, 0.06 * dice.random()
+    out, loudness = rng.standard_normal(n), 0.0
+    drift, wild = 0.12 * rng.random() ** 2, 0.06 * rng.random()
     for t in range(n):
-        loudness = 0.98 * loudness + drift * 3.5 * (dice.random() - 0.5)
-        out[t] *= np.exp(loudness) * (3.0 if dice.random() < wild else 1.0)
+        loudness = 0.98 * loudness + drift * 3.5 * (rng.random() - 0.5)
+        out[t] *= np.exp(loudness) * (3.0 if rng.random() < wild else 1.0)
     return out
 
 
 @kernel
-def _level(dice: Any, n: int, months: float) -> Any:
+def _level(rng: Any, n: int, months: float) -> Any:
     """A random walk, a slowly changing trend, a business cycle and rare shifts."""
-    walk = _between(dice, 0.003, 0.05) * months**0.45 * (dice.random() < 0.8)
-    pace = _between(dice, 0.0012, 0.011) * months * (dice.random() < 0.8 + months / 70)
-    lasting = pace * (0.55 + 0.6 * dice.standard_normal()) * (dice.random() < 0.8)
-    keep = np.exp(-months / _between(dice, 6, 120))
-    sway = pace * dice.random() * 1.2
-    passing, fading = sway * dice.standard_normal(), 2.5 * dice.random() * (dice.random() < 0.7)
-    cycle = _between(dice, 0.01, 0.1) * (dice.random() < 0.25)
-    turn, damping = 2 * np.pi * min(months / _between(dice, 24, 110), 0.3), np.exp(-months / 40)
-    shifts = _between(dice, 0.002, 0.02) * min(months, 2) * (dice.random() < 0.3)
-    pull = np.exp(-months / _between(dice, 5, 100)) if dice.random() < 0.25 else 1.0
-    steps, nudges, out = _shocks(dice, n), _shocks(dice, n), np.empty(n)
+    walk = _between(rng, 0.003, 0.05) * months**0.45 * (rng.random() < 0.8)
+    pace = _between(rng, 0.0012, 0.011) * months * (rng.random() < 0.8 + months / 70)
+    lasting = pace * (0.55 + 0.6 * rng.standard_normal()) * (rng.random() < 0.8)
+    keep = np.exp(-months / _between(rng, 6, 120))
+    sway = pace * rng.random() * 1.2
+    passing, fading = sway * rng.standard_normal(), 2.5 * rng.random() * (rng.random() < 0.7)
+    cycle = _between(rng, 0.01, 0.1) * (rng.random() < 0.25)
+    turn, damping = 2 * np.pi * min(months / _between(rng, 24, 110), 0.3), np.exp(-months / 40)
+    shifts = _between(rng, 0.002, 0.02) * min(months, 2) * (rng.random() < 0.3)
+    pull = np.exp(-months / _between(rng, 5, 100)) if rng.random() < 0.25 else 1.0
+    steps, nudges, out = _shocks(rng, n), _shocks(rng, n), np.empty(n)
     grown = wandered = 0.0
-    wave = cycle * complex(dice.standard_normal(), dice.standard_normal())
+    wave = cycle * complex(rng.standard_normal(), rng.standard_normal())
     spin, kick = damping * np.exp(1j * turn), cycle * np.sqrt(1 - damping**2)
     for t in range(n):
         passing = keep * passing + sway * np.sqrt(1 - keep**2) * nudges[t]
         grown += lasting / (1 + fading * abs(grown)) + passing  # growth slows as it adds up
         wandered = pull * wandered + walk * steps[t]
-        if dice.random() < shifts:
-            wandered += 0.2 * dice.standard_normal()
+        if rng.random() < shifts:
+            wandered += 0.2 * rng.standard_normal()
         wave = wave * spin + kick * nudges[n - 1 - t]
         out[t] = grown + wandered + wave.real
     return out
 
 
 @kernel
-def _shape(dice: Any, p: int, roughness: float) -> Any:
+def _shape(rng: Any, p: int, roughness: float) -> Any:
     """One period of a random pattern, of about unit size."""
     shape, angle = np.zeros(p), 2 * np.pi * np.arange(p) / p
     for k in range(1, min(p // 2, 10) + 1):
-        shape += dice.standard_normal() * k**-roughness * np.cos(k * angle + 7 * dice.random())
+        shape += rng.standard_normal() * k**-roughness * np.cos(k * angle + 7 * rng.random())
     return shape / (shape.std() + 1e-9)
 
 
 @kernel
-def _season(dice: Any, n: int, p: int, inner: int, noise: float) -> Any:
+def _season(rng: Any, n: int, p: int, inner: int, noise: float) -> Any:
     """A pattern that drifts in shape and size. With `inner`, it may be one of weekdays."""
-    roughness = 2.5 * dice.random() ** 1.5 + 0.8 * (p > 20)
-    shape = _shape(dice, p, roughness)
-    if dice.random() < 0.25:
-        shape[dice.integers(0, p)] += 3 * dice.standard_normal()
-    if inner > 1 and p == 7 * inner and dice.random() < 0.8:
-        weekend = np.roll(np.arange(p) < 2 * inner, dice.integers(0, p))
+    roughness = 2.5 * rng.random() ** 1.5 + 0.8 * (p > 20)
+    shape = _shape(rng, p, roughness)
+    if rng.random() < 0.25:
+        shape[rng.integers(0, p)] += 3 * rng.standard_normal()
+    if inner > 1 and p == 7 * inner and rng.random() < 0.8:
+        weekend = np.roll(np.arange(p) < 2 * inner, rng.integers(0, p))
         shape = (
-            2 * weekend * (dice.standard_normal() + _shape(dice, inner, 1.5)[np.arange(p) % inner])
+            2 * weekend * (rng.standard_normal() + _shape(rng, inner, 1.5)[np.arange(p) % inner])
         )
-    drift = _between(dice, 0.03, 0.35) * (dice.random() < 0.75)
-    swell, size, out = _between(dice, 0.01, 0.12), 1.0, np.empty(n)
-    change, lasting = np.zeros(p), 1.0 if p < 20 else 0.7 + 0.3 * dice.random()
+    drift = _between(rng, 0.03, 0.35) * (rng.random() < 0.75)
+    swell, size, out = _between(rng, 0.01, 0.12), 1.0, np.empty(n)
+    change, lasting = np.zeros(p), 1.0 if p < 20 else 0.7 + 0.3 * rng.random()
     for t in range(n):
         if t % p == 0:
             shape = (shape + change) / np.sqrt(1 + drift**2)
-            change = drift * _shape(dice, p, roughness) if drift else change
-            size = size**lasting * np.exp(swell * dice.standard_normal())
+            change = drift * _shape(rng, p, roughness) if drift else change
+            size = size**lasting * np.exp(swell * rng.standard_normal())
         out[t] = size * (shape[t % p] + change[t % p] * (t % p) / p)
     strength = (
-        _between(dice, 0.015, 0.5)
-        if dice.random() < 0.5
-        else min(noise * _between(dice, 0.4, 6), 0.7)
+        _between(rng, 0.015, 0.5) if rng.random() < 0.5 else min(noise * _between(rng, 0.4, 6), 0.7)
     )
     return strength * out
 
 
 @kernel
-def _series(dice: Any, n: int, periods: Any, months: float) -> Any:
+def _series(rng: Any, n: int, periods: Any, months: float) -> Any:
     quick = months == 0
-    months = _between(dice, 0.003 if periods[1] > 1 else 0.05, 0.5) if quick else months
-    noise = (
-        _between(dice, 0.004, 0.28) / max(months, 1) ** 0.3 * (dice.random() > 0.03 + months / 50)
-    )
-    echo = 1 - _between(dice, 0.02, 1) if quick else dice.random() * 0.9 - 0.15
-    echo *= dice.random() < 0.7
-    z, shocks, error = _level(dice, n, months), _shocks(dice, n), 0.0
-    if dice.random() < (0.12 if periods[0] == 1 or quick else 0.03):  # a plain random walk
-        return np.cumsum(shocks) * _between(dice, 0.005, 0.06) * max(months, 1) ** 0.5
-    if quick and periods[0] > 1 and dice.random() < 0.25:  # a clean cycle on a smooth trend
-        shape, size = _shape(dice, periods[0], 1 + 2 * dice.random()), _between(dice, 0.03, 0.25)
-        trend = np.cumsum(np.cumsum(shocks) * _between(dice, 0.003, 0.1) + dice.standard_normal())
-        trend *= _between(dice, 0.02, 0.25) / np.abs(trend).max()
-        noise = size * _between(dice, 0.003, 0.04) * dice.standard_normal(n)
+    months = _between(rng, 0.003 if periods[1] > 1 else 0.05, 0.5) if quick else months
+    noise = _between(rng, 0.004, 0.28) / max(months, 1) ** 0.3 * (rng.random() > 0.03 + months / 50)
+    echo = 1 - _between(rng, 0.02, 1) if quick else rng.random() * 0.9 - 0.15
+    echo *= rng.random() < 0.7
+    z, shocks, error = _level(rng, n, months), _shocks(rng, n), 0.0
+    if rng.random() < (0.12 if periods[0] == 1 or quick else 0.03):  # a plain random walk
+        return np.cumsum(shocks) * _between(rng, 0.005, 0.06) * max(months, 1) ** 0.5
+    if quick and periods[0] > 1 and rng.random() < 0.25:  # a clean cycle on a smooth trend
+        shape, size = _shape(rng, periods[0], 1 + 2 * rng.random()), _between(rng, 0.03, 0.25)
+        trend = np.cumsum(np.cumsum(shocks) * _between(rng, 0.003, 0.1) + rng.standard_normal())
+        trend *= _between(rng, 0.02, 0.25) / np.abs(trend).max()
+        noise = size * _between(rng, 0.003, 0.04) * rng.standard_normal(n)
         # Its size may grow, and its period be slightly off the whole number.
         p, time = periods[0], np.arange(n)
-        slip = 1 + _between(dice, 0.0003, 0.006) * dice.standard_normal() * (dice.random() < 0.5)
+        slip = 1 + _between(rng, 0.0003, 0.006) * rng.standard_normal() * (rng.random() < 0.5)
         cycle = np.interp(time * slip % p, np.arange(p + 1) * 1.0, np.append(shape, shape[0]))
-        swell = np.exp(0.3 * dice.random() * dice.standard_normal() * time / n)
+        swell = np.exp(0.3 * rng.random() * rng.standard_normal() * time / n)
         return np.log(np.maximum(1 + trend + size * swell * cycle + noise, 0.05))
-    outliers = 0.02 * dice.random() * (dice.random() < 0.2)
+    outliers = 0.02 * rng.random() * (rng.random() < 0.2)
     inertia, push = 0.0, 0.0
-    if periods[0] >= 24 and periods[1] > 1 and dice.random() < 0.45:  # smooth, as weather is
+    if periods[0] >= 24 and periods[1] > 1 and rng.random() < 0.45:  # smooth, as weather is
         echo, inertia = (
-            np.exp(-1 / (periods[0] * _between(dice, 0.2, 4))),
-            0.3 + 0.6 * dice.random(),
+            np.exp(-1 / (periods[0] * _between(rng, 0.2, 4))),
+            0.3 + 0.6 * rng.random(),
         )
     for t in range(n):
         push = inertia * push + (1 - inertia) * shocks[t]
         error = echo * error + noise * np.sqrt(1 - echo**2) * push
-        z[t] += error + (5 * noise * dice.standard_normal() if dice.random() < outliers else 0)
+        z[t] += error + (5 * noise * rng.standard_normal() if rng.random() < outliers else 0)
     for j, p in enumerate(periods):
-        if p > 1 and dice.random() < (0.55 if j else 0.9 if p == 24 else 0.7):
-            season = _season(dice, n, p, periods[0] if j else 1, max(noise, 0.01))
+        if p > 1 and rng.random() < (0.55 if j else 0.9 if p == 24 else 0.7):
+            season = _season(rng, n, p, periods[0] if j else 1, max(noise, 0.01))
             z += season * (0.4 if j else 1)
             if (
-                not quick and season.std() > 0.1 and dice.random() < 0.6
+                not quick and season.std() > 0.1 and rng.random() < 0.6
             ):  # seasonal trades often grow
-                z += np.arange(n) * months * 0.005 * dice.random()
+                z += np.arange(n) * months * 0.005 * rng.random()
     return z
 
 
 @kernel
 def _fill(
-    dice: Any, values: Any, offsets: Any, periods: Any, months: Any, ahead: Any, actual: Any
+    rng: Any, values: Any, offsets: Any, periods: Any, months: Any, ahead: Any, actual: Any
 ) -> None:
     for i in range(len(periods)):
         known = offsets[i + 1] - offsets[i]
-        n, skip = known + ahead[i, -1], dice.integers(0, min(periods[i].max(), 200))
-        z = _series(dice, n + skip, periods[i], months[i])[skip:]
-        y, look = np.exp(np.clip(z - z[known - 1], -15, 15)), dice.random()
+        n, skip = known + ahead[i, -1], rng.integers(0, min(periods[i].max(), 200))
+        z = _series(rng, n + skip, periods[i], months[i])[skip:]
+        y, look = np.exp(np.clip(z - z[known - 1], -15, 15)), rng.random()
         if look < 0.01:  # a straight line, rising or falling
             y = np.maximum(
-                1 + np.arange(n) * dice.uniform(-0.9, 8) / known, 0
-            ) + 0.1 * dice.random() ** 3 * (y - 1)
+                1 + np.arange(n) * rng.uniform(-0.9, 8) / known, 0
+            ) + 0.1 * rng.random() ** 3 * (y - 1)
         elif look < 0.08:
-            y = z - z[:known].mean() + z[:known].std() * dice.standard_normal()
+            y = z - z[:known].mean() + z[:known].std() * rng.standard_normal()
         elif look < 0.11:
-            y = np.maximum(z - np.quantile(z[:known], 0.6 * dice.random()), 0)
+            y = np.maximum(z - np.quantile(z[:known], 0.6 * rng.random()), 0)
         elif look < 0.18:
-            rate, lumps = _between(dice, 0.08, 40), _between(dice, 1, 8) ** (dice.random() < 0.5)
+            rate, lumps = _between(rng, 0.08, 40), _between(rng, 1, 8) ** (rng.random() < 0.5)
             for t in range(n):
-                y[t] = np.round(dice.poisson(min(rate * y[t], 1e6)) * lumps ** (2 * dice.random()))
+                y[t] = np.round(rng.poisson(min(rate * y[t], 1e6)) * lumps ** (2 * rng.random()))
         actual[i] = y[known - 1 + ahead[i]]
-        if dice.random() < 0.08:
-            y[dice.random(n) < 0.3 * dice.random() ** 2] = np.nan
-            start = dice.integers(0, known)
-            y[start : start + dice.integers(0, known // 4 + 1)] = np.nan
+        if rng.random() < 0.08:
+            y[rng.random(n) < 0.3 * rng.random() ** 2] = np.nan
+            start = rng.integers(0, known)
+            y[start : start + rng.integers(0, known // 4 + 1)] = np.nan
         values[offsets[i] : offsets[i + 1]] = y[:known]

@@ -9,7 +9,7 @@ from typer import Option
 
 from rnnkit import InputError, cli
 from rnnkit.settings import Run
-from timeseries import SHELF
+from timeseries import PRETRAINED_DIR
 
 GENERAL_STEPS, JENA_STEPS = 22_000, 700
 
@@ -25,7 +25,7 @@ def rebuild(
     resume: cli.Resume = False,
 ) -> None:
     """Rebuild a bundled forecaster."""
-    from rnnkit.recurrent import with_weights
+    from rnnkit.nn.recurrent import with_weights
     from timeseries import Forecaster, weather
     from timeseries.general.network import GeneralNetwork
     from timeseries.general.pretraining import pretrain
@@ -41,7 +41,7 @@ def rebuild(
             model = weather.fit_jena(weather.load_jena(data), **run.keywords(steps=JENA_STEPS))
         else:
             raise InputError("Give Jena's readings with --data.")
-    model.card = (SHELF / name / "README.md").read_text("utf-8")
+    model.card = (PRETRAINED_DIR / name / "README.md").read_text("utf-8")
     cli.finish_training(model, model.choice, out, overwrite or resume, checkpoint)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rnnkit.errors import InputError
-from rnnkit.table import Table, name_key
+from rnnkit.io.table import Table, name_key
 from timeseries.reading.dates import read_dates
 from timeseries.reading.numbers import read_numbers
 from timeseries.settings import Layout, as_list

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rnnkit import limits
 from rnnkit.errors import InputError
-from rnnkit.table import Source, Table
+from rnnkit.io.table import Source, Table
 from timeseries.calendar import STAMP, Calendar
 from timeseries.panel import Panel, series_names
 from timeseries.reading import columns

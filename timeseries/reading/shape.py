@@ -7,7 +7,7 @@ import calendar
 import numpy as np
 import pandas as pd
 
-from rnnkit.table import Source, Table, name_key, open_table
+from rnnkit.io.table import Source, Table, name_key, open_table
 from timeseries.reading.columns import HEADER_NAMES, date_column, is_numeric
 from timeseries.reading.dates import read_dates
 from timeseries.settings import Layout, as_list

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from rnnkit.device import to_device
-from rnnkit.recurrent import Recurrent
+from rnnkit.nn.recurrent import Recurrent
 from timeseries.panel import Panel
 from timeseries.quantiles import around
 from timeseries.settings import MEDIAN
-from timeseries.trained.windows import CLOCK, Design, Windows, gather
+from timeseries.trained.windows import CLOCK, ModelConfig, Windows, gather
 
 _HIDDEN, _STEP, _DROPOUT = 96, 64, 0.2
 _MOST_EMBEDDED = 1000
@@ -20,7 +20,7 @@ _MOST_EMBEDDED = 1000
 class TrainedNetwork(nn.Module):
     """`series` are the names of those that get a vector of their own."""
 
-    def __init__(self, design: Design, series: list[str]) -> None:
+    def __init__(self, design: ModelConfig, series: list[str]) -> None:
         super().__init__()
         self.design, self.series = design, series[:_MOST_EMBEDDED]
         width = design.segment * (3 + 2 * len(design.inputs))

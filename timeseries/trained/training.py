@@ -11,19 +11,19 @@ from torch import Tensor
 from torch.nn import functional
 
 from rnnkit import ranks
-from rnnkit.checkpoint import fingerprint
 from rnnkit.device import to_device
 from rnnkit.errors import InputError
-from rnnkit.folder import as_stored
-from rnnkit.optimizers import Schedule
-from rnnkit.recurrent import weights_of, with_weights
+from rnnkit.model_folder import as_stored
+from rnnkit.nn.checkpoint import fingerprint
+from rnnkit.nn.optimizers import Schedule
+from rnnkit.nn.recurrent import weights_of, with_weights
+from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Cell, Outcome, Run
-from rnnkit.training import Task, seeded, train
 from timeseries.panel import Panel
 from timeseries.quantiles import pinball
 from timeseries.settings import MEDIAN
 from timeseries.trained.network import Reader, TrainedNetwork
-from timeseries.trained.windows import Design
+from timeseries.trained.windows import ModelConfig
 
 _BATCH = 128
 _READINGS = 18  # of each window, at horizon 1; longer windows overlap, and so overfit sooner
@@ -73,12 +73,12 @@ class Split:
         )
 
     def origins(
-        self, first: np.ndarray, stop: np.ndarray, count: int, dice: np.random.Generator
+        self, first: np.ndarray, stop: np.ndarray, count: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Series and rows, drawn evenly from those between `first` and `stop`."""
         sizes = np.maximum(stop - first, 0)
         total = sizes.sum()
-        drawn = np.arange(total) if total <= count else dice.integers(total, size=count)
+        drawn = np.arange(total) if total <= count else rng.integers(total, size=count)
         series = np.searchsorted(sizes.cumsum(), drawn, side="right")
         return series, first[series] + drawn - (sizes.cumsum() - sizes)[series]
 
@@ -137,7 +137,7 @@ def _moments(values: np.ndarray, groups: np.ndarray, size: int) -> tuple[np.ndar
     return mean, np.where(spread > 0, spread, np.abs(mean) + 1)
 
 
-def design_for(split: Split, cell: Cell, known: list[str], lookback: int | None) -> Design:
+def design_for(split: Split, cell: Cell, known: list[str], lookback: int | None) -> ModelConfig:
     """By default it looks back five seasons or horizons, in at most 24 segments."""
     panel, period = split.panel, split.panel.periods[0]
     if lookback is not None and not 1 <= lookback <= _LONGEST_LOOKBACK:
@@ -154,7 +154,7 @@ def design_for(split: Split, cell: Cell, known: list[str], lookback: int | None)
     )
     own = split.spreads
     floors = [0.05 * float(min(own[panel.target == t], default=1)) for t in range(panel.targets)]
-    return Design(
+    return ModelConfig(
         cell, split.horizon, segment, -(-lookback // segment), panel.calendar.name,
         list(panel.periods), targets, past, known, panel.is_yes_no, means.tolist(),
         spreads.tolist(), floors, split.trained_until, split.validated_until,
@@ -162,7 +162,7 @@ def design_for(split: Split, cell: Cell, known: list[str], lookback: int | None)
 
 
 def learn(
-    split: Split, design: Design, error: Callable[[Predict], float], run: Run
+    split: Split, design: ModelConfig, error: Callable[[Predict], float], run: Run
 ) -> tuple[TrainedNetwork, Outcome]:
     panel, spread = split.panel, split.spreads
     with seeded(run) as device:
@@ -170,8 +170,8 @@ def learn(
         read = Reader(network, panel)
 
         def loss(step: int) -> Tensor:
-            dice = np.random.default_rng([run.seed, step])
-            drawn = split.origins(split.starts + 4, split.trained, _BATCH, dice)
+            rng = np.random.default_rng([run.seed, step])
+            drawn = split.origins(split.starts + 4, split.trained, _BATCH, rng)
             series, rows = map(ranks.share, drawn)
             (quantiles, windows), actual = (
                 read(series, rows),

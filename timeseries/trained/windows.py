@@ -16,7 +16,7 @@ CLOCK = 8
 
 
 @dataclass(frozen=True)
-class Design:
+class ModelConfig:
     """Everything about a trained forecaster but its weights."""
 
     cell: Cell
@@ -99,7 +99,7 @@ def _clock(panel: Panel, series: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.concatenate([np.sin(angles), np.cos(angles)], -1)
 
 
-def gather(design: Design, panel: Panel, series: np.ndarray, rows: np.ndarray) -> Windows:
+def gather(design: ModelConfig, panel: Panel, series: np.ndarray, rows: np.ndarray) -> Windows:
     """Windows that end just before `rows`. Past that, only known inputs and the clock are read."""
     back, ahead = np.arange(-design.lookback, 0), np.arange(design.horizon)
     means, spreads = np.array(design.means, np.float32), np.array(design.spreads, np.float32)

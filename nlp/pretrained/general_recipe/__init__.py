@@ -7,18 +7,18 @@ from pathlib import Path
 
 import pooch
 
-from nlp.matching import written
-from nlp.matching.conflicts import contrasts
 from nlp.matching.matcher import Matcher
 from nlp.matching.model import Model
 from nlp.matching.report import Report
+from nlp.matching.signals import contrasts
+from nlp.matching.training import replay
 from nlp.pretrained.general_recipe.calibrating import calibrated
 from nlp.pretrained.general_recipe.distilling import distil
 from nlp.pretrained.general_recipe.hard_pairs import hard_pairs, near_copies, synonym_groups
 from nlp.pretrained.general_recipe.strictness import make_strict
 from nlp.pretrained.general_recipe.targets import SHAPE, make_targets
 from nlp.pretrained.general_recipe.teacher import Teacher
-from rnnkit.folder import as_stored
+from rnnkit.model_folder import as_stored
 from rnnkit.settings import Run
 
 DISTILLING_STEPS = 7000
@@ -29,7 +29,7 @@ STRICT_STAGES = ((3600, 0.4), (3000, 1.5), (2400, 1.5))
 def build(data: Path, run: Run) -> Matcher:
     lines = [*contrasts().opposites, *contrasts().alternatives, synonym_groups()]
     words = [word for line in lines for side in line for word in side]
-    texts = [text for row in written.triples(held_back=False) for text in row]
+    texts = [text for row in replay.triples(held_back=False) for text in row]
     targets = make_targets(data, Teacher(pooch.os_cache("rnnkit") / "teacher"), texts, words)
     weights, outcome = distil(targets, replace(run, steps=DISTILLING_STEPS).stage("distil", 1))
     for stage, (steps, ranking) in enumerate(STRICT_STAGES):

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from nlp.matching import written
 from nlp.matching.calibration import Calibration, fit_calibration
-from nlp.matching.faq import Grouped
-from nlp.matching.group_fitting import Trial, fit_no_answer
+from nlp.matching.data import Grouped
 from nlp.matching.model import Model
 from nlp.matching.signals import LIKENESS, SIGNALS
+from nlp.matching.training import replay
+from nlp.matching.training.groups import Trial, fit_no_answer
 
 # The network catches most conflicts in these rows by itself, which would leave the signals that
 # back it up with no weight. So the fit starts from the belief that they matter.
@@ -25,7 +25,7 @@ _VETO, _SHARPNESS = 0.7, 0.55
 
 
 def calibrated(model: Model) -> Model:
-    text, same, changed = map(list, zip(*written.triples(held_back=True), strict=True))
+    text, same, changed = map(list, zip(*replay.triples(held_back=True), strict=True))
     cosines = model.encode(text) @ model.encode(same).T
     np.fill_diagonal(cosines, -1)
     nearest_other = [same[row] for row in cosines.argmax(axis=1)]

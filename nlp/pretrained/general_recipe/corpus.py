@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from nlp.plain import plain
-from nlp.vocabulary import Vocabulary
-from nlp.words import HANZI, as_entry, count_words, segmenter
-from rnnkit.table import open_table
-from rnnkit.text import read_text
+from nlp.normalize import normalize
+from nlp.tokenizer import HANZI, Vocabulary, as_entry, count_words, segmenter
+from rnnkit.io.table import open_table
+from rnnkit.io.text import read_text
 
 # Each file of sentences, and the stride at which it is read. CrossWOZ repeats itself.
 SENTENCES = dict.fromkeys(
@@ -39,7 +38,9 @@ def build_vocabulary(texts: list[str], required: Iterable[str]) -> Vocabulary:
     """Characters, words and pieces of English words, commonest first. `texts` are plain."""
     seen = count_words(texts)
     # jieba's own counts come from a corpus about 40 times the size, and cover more of the world.
-    known = Counter({w: n / 40 for w, n in segmenter().FREQ.items() if n > 20 and plain(w) == w})
+    known = Counter(
+        {w: n / 40 for w, n in segmenter().FREQ.items() if n > 20 and normalize(w) == w}
+    )
     for word in required:
         seen[as_entry(word)] += 20
     chinese: dict[str, float] = {

@@ -8,17 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nlp.matching import losses
-from nlp.matching.embedding import SharedChanges
-from nlp.matching.network import SiameseNetwork
-from nlp.matching.training import batch_at, engine_of, forget_some
+from nlp.matching.network import SharedChanges, SiameseNetwork
+from nlp.matching.training import losses
+from nlp.matching.training.pairs import batch_at, engine_of, token_dropout
 from nlp.pretrained.general_recipe.targets import SHAPE, Targets
 from nlp.sequences import Sequences
-from nlp.vocabulary import Vocabulary
-from rnnkit.folder import Weights
-from rnnkit.optimizers import Schedule
+from nlp.tokenizer import Vocabulary
+from rnnkit.model_folder import Weights
+from rnnkit.nn.optimizers import Schedule
+from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Outcome, Run
-from rnnkit.training import Task, seeded, train
 
 _HELD_BACK = 100  # one sentence in this many validates
 
@@ -28,13 +27,13 @@ def imitation(
 ) -> Callable[[int], Tensor]:
     """A step's loss. A fifth of the texts are cut with half the words missing, as new words are."""
     rows = np.flatnonzero(np.arange(len(targets.texts)) % _HELD_BACK)
-    dice = np.random.default_rng(seed)
-    whole, broken = np.split(dice.permutation(rows), [len(rows) * 4 // 5])
+    rng = np.random.default_rng(seed)
+    whole, broken = np.split(rng.permutation(rows), [len(rows) * 4 // 5])
     fewer = Vocabulary(
-        e if len(e) == 1 or dice.random() < 0.5 else "" for e in targets.vocabulary.entries
+        e if len(e) == 1 or rng.random() < 0.5 else "" for e in targets.vocabulary.entries
     )
     texts = Sequences.joined(*(
-        vocabulary.cut([targets.texts[i] for i in part])
+        vocabulary.tokenize([targets.texts[i] for i in part])
         for vocabulary, part in ((targets.vocabulary, whole), (fewer, broken))
     ))  # fmt: skip
     aims = torch.tensor(targets.vectors[np.concatenate([whole, broken])], device=network.device)
@@ -42,7 +41,7 @@ def imitation(
 
     def loss(step: int) -> Tensor:
         rows = rows_at(step)
-        vectors = network(forget_some(network.tensor(texts.take(rows)), 0.005)).vectors
+        vectors = network(token_dropout(network.tensor(texts.take(rows)), 0.005)).vectors
         return (
             1
             - (vectors * aims[rows]).sum(1).mean()
@@ -55,7 +54,7 @@ def imitation(
 def distil(targets: Targets, run: Run) -> tuple[Weights, Outcome]:
     """The validation score is the mean cosine between a vector and its target."""
     held = slice(0, targets.sentences, _HELD_BACK)
-    validation = targets.vocabulary.cut(targets.texts[held])
+    validation = targets.vocabulary.tokenize(targets.texts[held])
     with seeded(run) as device:
         network = SiameseNetwork(1, SHAPE, dropout=0.05)
         network.embedding = SharedChanges(

@@ -10,8 +10,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from nlp.matching.conflicts import contrasts
-from nlp.words import segmenter
+from nlp.matching.signals import contrasts
+from nlp.tokenizer import segmenter
 
 Words = list[str]
 Edit = Callable[[Words], Words | None]
@@ -81,9 +81,9 @@ class Editor:
         synonyms: Iterable[Sequence[str]],
         related: Mapping[str, list[str]],
         names: Mapping[str, list[str]],
-        dice: random.Random,
+        rng: random.Random,
     ) -> None:
-        self.dice, self.synonyms = dice, _others([[word] for word in group] for group in synonyms)
+        self.rng, self.synonyms = rng, _others([[word] for word in group] for group in synonyms)
         self.opposites, self.alternatives = (
             _others(contrasts().opposites),
             _others(contrasts().alternatives),
@@ -119,27 +119,25 @@ class Editor:
         return self._one_of(self.changing, words)
 
     def _one_of(self, edits: dict[Edit, float], words: Words) -> Words | None:
-        results = (
-            edit(words) for edit in self.dice.choices(list(edits), list(edits.values()), k=6)
-        )
+        results = (edit(words) for edit in self.rng.choices(list(edits), list(edits.values()), k=6))
         return next((new for new in results if new and new != words), None)
 
     def _at(self, words: Words, test: Callable[[str], object]) -> int | None:
         places = [i for i, word in enumerate(words) if test(word)]
-        return self.dice.choice(places) if places else None
+        return self.rng.choice(places) if places else None
 
     def _replace(self, words: Words, choices: Mapping[str, list[str]]) -> Words | None:
         glue = " " if _is_english(words) else ""
         spans = [(i, i + n) for n in (1, 2, 3) for i in range(len(words) - n + 1)]
         if not (found := [(i, j) for i, j in spans if glue.join(words[i:j]) in choices]):
             return None
-        i, j = self.dice.choice(found)
-        return [*words[:i], *self.dice.choice(choices[glue.join(words[i:j])]).split(), *words[j:]]
+        i, j = self.rng.choice(found)
+        return [*words[:i], *self.rng.choice(choices[glue.join(words[i:j])]).split(), *words[j:]]
 
     def _add_filler(self, words: Words) -> Words:
-        if self.dice.random() < 0.5:
-            return [self.dice.choice(_OPENERS[_is_english(words)]), *words]
-        return [*words, self.dice.choice(_CLOSERS[_is_english(words)])]
+        if self.rng.random() < 0.5:
+            return [self.rng.choice(_OPENERS[_is_english(words)]), *words]
+        return [*words, self.rng.choice(_CLOSERS[_is_english(words)])]
 
     def _drop_particle(self, words: Words) -> Words | None:
         i = self._at(words, _PARTICLES.__contains__)
@@ -194,9 +192,7 @@ class Editor:
             return None
         kind = _NUMBER_WORDS[2:] if _is_english(words) else _DIGITS[3:]
         new = (
-            str(self.dice.randrange(2, 99))
-            if re.search(r"\d", words[i])
-            else self.dice.choice(kind)
+            str(self.rng.randrange(2, 99)) if re.search(r"\d", words[i]) else self.rng.choice(kind)
         )
         return [*words[:i], re.sub(pattern, new, words[i], count=1), *words[i + 1 :]]
 
@@ -204,7 +200,7 @@ class Editor:
         roles = [i for i, w in enumerate(words) if w in self.names or w in self.alternatives]
         if len(roles) < 2 or {"和", "与", "跟", "还是", "、", "and", "or"} & set(words):
             return None
-        i, j = sorted(self.dice.sample(roles, 2))
+        i, j = sorted(self.rng.sample(roles, 2))
         kinds = self.alternatives.get(words[i]) or self.names[words[i]]
         alike = words[j] in kinds or (words[i] in self.names and words[j] in self.names)
         return (

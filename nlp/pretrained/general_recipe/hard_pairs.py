@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from nlp.matching import written
-from nlp.matching.pairs import Pairs
-from nlp.plain import plain
+from nlp.matching.data import Pairs
+from nlp.matching.training import replay
+from nlp.normalize import normalize
 from nlp.pretrained.general_recipe import corpus
 from nlp.pretrained.general_recipe.edits import Editor, join, split
 from nlp.pretrained.general_recipe.targets import Targets
-from nlp.words import segmenter
+from nlp.tokenizer import segmenter
 
 Row = tuple[str, str, float]
 _EDITED, _TRANSLATED, _NEIGHBOURS, _WRITTEN_TIMES = 75_000, 16_000, 36_000, 10
@@ -47,13 +47,13 @@ _CONTENT = {"n", "v", "vn", "a", "nz"}  # jieba's nouns, verbs and adjectives
 
 
 def synonym_groups() -> list[list[str]]:
-    lines = (written.FOLDER / "synonyms.txt").read_text("utf-8").splitlines()
-    return [[plain(word) for word in line.split("|")] for line in lines if line]
+    lines = (replay.FOLDER / "synonyms.txt").read_text("utf-8").splitlines()
+    return [[normalize(word) for word in line.split("|")] for line in lines if line]
 
 
 def hard_pairs(data: Path, targets: Targets, seed: int) -> Pairs:
-    dice = random.Random(seed)
-    editor = _editor(data, targets, dice)
+    rng = random.Random(seed)
+    editor = _editor(data, targets, rng)
     short = [i for i, text in enumerate(targets.texts[: targets.sentences]) if _is_short(text)]
     rows: list[Row] = []
 
@@ -63,39 +63,39 @@ def hard_pairs(data: Path, targets: Targets, seed: int) -> Pairs:
         altered = split(changed) if changed else editor.alter(b)
         for other, label in ((b, 1.0), (altered, 0.0)):
             if other:
-                edits = dice.randint(int(other == a), most_edits)
-                rows.append((text, plain(join(editor.reword(other, edits))), label))
+                edits = rng.randint(int(other == a), most_edits)
+                rows.append((text, normalize(join(editor.reword(other, edits))), label))
 
-    for i in dice.sample(short, _EDITED):
+    for i in rng.sample(short, _EDITED):
         add(targets.texts[i], targets.texts[i], None, 3)
-    for i in dice.sample(short, _SHORTENED):
+    for i in rng.sample(short, _SHORTENED):
         if fewer := editor.drop_detail(words := split(targets.texts[i])):
             label = min(0.6, 0.07 * len(words))  # one word counts for less in a longer sentence
-            rows.append((targets.texts[i], plain(join(editor.reword(fewer, 1))), label))
-    translations = dice.sample(corpus.pairs(data, "tatoeba_zh_en"), _TRANSLATED)
+            rows.append((targets.texts[i], normalize(join(editor.reword(fewer, 1))), label))
+    translations = rng.sample(corpus.pairs(data, "tatoeba_zh_en"), _TRANSLATED)
     for pair in (
         translations + corpus.pairs(data, "tatoeba_para_zh") + corpus.pairs(data, "tatoeba_para_en")
     ):
-        a, b = dice.sample([plain(text) for text in pair], 2)
+        a, b = rng.sample([normalize(text) for text in pair], 2)
         add(a, b, None, 1)
-    for text, same, changed in written.triples(held_back=False) * _WRITTEN_TIMES:
+    for text, same, changed in replay.triples(held_back=False) * _WRITTEN_TIMES:
         add(text, same, changed, 1)
-        add(same, text, dice.choice([changed, None]), 1)
+        add(same, text, rng.choice([changed, None]), 1)
     for _ in range(_ROLES):
-        kind, frames = dice.choice(_FRAMES)
-        x, y = dice.sample(editor.names_of[kind], 2)
-        text, same, other = (dice.choice(frames) for _ in range(3))
-        add(text.format(x, y), same.format(x, y), dice.choice([text, other]).format(y, x), 1)
+        kind, frames = rng.choice(_FRAMES)
+        x, y = rng.sample(editor.names_of[kind], 2)
+        text, same, other = (rng.choice(frames) for _ in range(3))
+        add(text.format(x, y), same.format(x, y), rng.choice([text, other]).format(y, x), 1)
     rows += [
-        (plain(a), plain(b), 0.0)
+        (normalize(a), normalize(b), 0.0)
         for a, b, label in corpus.pairs(data, "snli_cad_en")
         if label == "0"
     ]
-    rows += _neighbours(targets, np.array(short), dice)
-    for a, b, label in dice.sample(
+    rows += _neighbours(targets, np.array(short), rng)
+    for a, b, label in rng.sample(
         rows, len(rows) // 60
     ):  # the difference at the end of a long text
-        opening = ",".join(targets.texts[i] for i in dice.sample(short, dice.randint(1, 4)))
+        opening = ",".join(targets.texts[i] for i in rng.sample(short, rng.randint(1, 4)))
         rows.append((f"{opening},{a}", f"{opening},{b}", label))
     return _as_pairs(rows)
 
@@ -109,19 +109,19 @@ def _is_short(text: str) -> bool:
     return 2 <= text.count(" ") < 12 if text.isascii() else 4 <= len(text) <= 20
 
 
-def _neighbours(targets: Targets, rows: np.ndarray, dice: random.Random) -> Iterator[Row]:
+def _neighbours(targets: Targets, rows: np.ndarray, rng: random.Random) -> Iterator[Row]:
     """A sentence and the one most like it, graded by the teacher; and some that are unrelated."""
     for block in np.array_split(rows, len(rows) // 6000):
-        asked = np.array(dice.sample(range(len(block)), _NEIGHBOURS * len(block) // len(rows)))
+        asked = np.array(rng.sample(range(len(block)), _NEIGHBOURS * len(block) // len(rows)))
         cosines = targets.vectors[block[asked]] @ targets.vectors[block].T
         cosines[np.arange(len(asked)), asked] = -1
         for i, near in zip(block[asked], cosines, strict=True):
-            j = near.argmax() if dice.random() < 0.85 else dice.randrange(len(block))
+            j = near.argmax() if rng.random() < 0.85 else rng.randrange(len(block))
             if not 0.82 < near[j] < 0.95:  # between these the teacher cannot be trusted
                 yield targets.texts[i], targets.texts[block[j]], 0.8 * float(near[j] > 0.9)
 
 
-def _editor(data: Path, targets: Targets, dice: random.Random) -> Editor:
+def _editor(data: Path, targets: Targets, rng: random.Random) -> Editor:
     with segmenter().get_dict_file() as file:
         entries = [line.decode().split() for line in file]
     tags = {word: tag for word, count, tag in entries if int(count) > 30 and len(word) > 1}
@@ -153,7 +153,7 @@ def _editor(data: Path, targets: Targets, dice: random.Random) -> Editor:
         for a, b in corpus.pairs(data, "cow_synonyms_zh")
         if min(len(a), len(b)) > 1 and a in vector and b in vector and vector[a] @ vector[b] > 0.8
     ]
-    return Editor(2 * synonym_groups() + wordnet, related, names, dice)
+    return Editor(2 * synonym_groups() + wordnet, related, names, rng)
 
 
 def near_copies(targets: Targets, seed: int) -> Pairs:
@@ -161,20 +161,18 @@ def near_copies(targets: Targets, seed: int) -> Pairs:
 
     The teacher blurs rare words and characters together, and so calls such pairs the same.
     """
-    dice, vocabulary = random.Random(seed), targets.vocabulary
+    rng, vocabulary = random.Random(seed), targets.vocabulary
     texts = [text for text in targets.texts[: targets.sentences] if _is_short(text)]
     asking = [text for text in texts if _ASKING.search(text)]
-    cut = vocabulary.cut(dice.sample(texts, 25_000) + dice.choices(asking, k=35_000))
+    cut = vocabulary.tokenize(rng.sample(texts, 25_000) + rng.choices(asking, k=35_000))
     rows: list[Row] = []
     for i in range(len(cut)):
-        words, other = (
-            [vocabulary.entry(t) for t in cut[j]] for j in (i, dice.randrange(len(cut)))
-        )
+        words, other = ([vocabulary.entry(t) for t in cut[j]] for j in (i, rng.randrange(len(cut))))
         text, at = "".join(words), int(cut[i].argmax())  # the rarest token
         if i % 3 and cut[i][at] > _COMMON:
             like = (
                 e
-                for e in dice.sample(vocabulary.entries[_COMMON:30_000], 40)
+                for e in rng.sample(vocabulary.entries[_COMMON:30_000], 40)
                 if e.isascii() == words[at].isascii()
             )
             words[at], label = (
@@ -189,7 +187,7 @@ def near_copies(targets: Targets, seed: int) -> Pairs:
                 for w in other
                 if vocabulary.ids.get(w, 0) > _COMMON and w.isascii() == text.isascii()
             ]
-            words.insert(dice.choice([at, at + 1]), "".join(telling[: dice.randint(1, 2)]))
+            words.insert(rng.choice([at, at + 1]), "".join(telling[: rng.randint(1, 2)]))
             label = 0.1
-        rows.append((plain(text), plain("".join(words)), label))
+        rows.append((normalize(text), normalize("".join(words)), label))
     return _as_pairs(rows)

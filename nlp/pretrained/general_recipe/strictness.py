@@ -5,16 +5,16 @@ from __future__ import annotations
 import numpy as np
 from torch import Tensor
 
-from nlp.matching import written
+from nlp.matching.data import Pairs
 from nlp.matching.metrics import spearman
-from nlp.matching.pairs import Pairs
-from nlp.matching.training import engine_of, pair_loss, tunable
+from nlp.matching.training import replay
+from nlp.matching.training.pairs import engine_of, pair_loss, tunable
 from nlp.pretrained.general_recipe.distilling import imitation
 from nlp.pretrained.general_recipe.targets import SHAPE, Targets
-from rnnkit.folder import Weights
-from rnnkit.optimizers import Schedule
+from rnnkit.model_folder import Weights
+from rnnkit.nn.optimizers import Schedule
+from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Outcome, Run
-from rnnkit.training import Task, seeded, train
 
 _IMITATION = 8  # the weight of that loss beside the hard pairs'
 
@@ -26,8 +26,8 @@ def make_strict(
     run: Run,
     ranking: float,
 ) -> tuple[Weights, Outcome]:
-    vocabulary, validation = targets.vocabulary, written.as_pairs(written.triples(held_back=True))
-    held = vocabulary.cut(validation.a), vocabulary.cut(validation.b)
+    vocabulary, validation = targets.vocabulary, replay.as_pairs(replay.triples(held_back=True))
+    held = vocabulary.tokenize(validation.a), vocabulary.tokenize(validation.b)
     with seeded(run) as device:
         network = tunable(weights, SHAPE, vocabulary, np.arange(len(vocabulary)), 0.1).to(device)
         judge, _ = pair_loss(network, pairs, vocabulary, 128, run.seed, ranking, in_batch=0)

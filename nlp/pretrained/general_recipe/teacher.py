@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from nlp.sequences import batches_by_length
-from rnnkit.checkpoint import fingerprint
 from rnnkit.device import choose_device, training_dtype
 from rnnkit.errors import InputError
-from rnnkit.files import replacing
+from rnnkit.io.write import replacing
+from rnnkit.nn.checkpoint import fingerprint
 
 TEACHER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from eval.tasks.sample import SAMPLES
 from nlp import Generator
-from nlp.generation.copying import shared_lengths
 from nlp.generation.corpus import Corpus, is_list, read_corpus, read_texts
-from nlp.generation.readers import Readers
+from nlp.generation.overlap import shared_lengths
 from nlp.generation.sizing import plan_for
-from nlp.vocabulary import Vocabulary
+from nlp.generation.train import BpttBatches
+from nlp.tokenizer import Vocabulary
 from rnnkit import InputError
 from rnnkit.settings import Run
 
@@ -40,8 +40,8 @@ def test_a_list_gives_new_items_of_the_same_kind():
 
 
 def test_more_training_grows_the_vocabulary_and_keeps_the_old(wells):
-    dice = random.Random(0)
-    text = "".join(dice.choices(VERSE.replace("，", " ").split(), k=600))
+    rng = random.Random(0)
+    text = "".join(rng.choices(VERSE.replace("，", " ").split(), k=600))
     tuned = Generator.fit([text], base=wells, steps=40, device="cpu")
     assert tuned.vocabulary.entries[: len(wells.vocabulary.entries)] == wells.vocabulary.entries
     assert "雾" in tuned.vocabulary
@@ -74,7 +74,9 @@ def test_a_repeated_item_is_on_one_side_of_the_split():
 def test_each_pass_reads_whole_items_in_a_new_order():
     text = "".join(f"{name}\n" for name in NAMES)
     letters = Vocabulary.of_characters([text])
-    readers = Readers(letters.spell(text), 1, len(text), torch.device("cpu"), letters.ids["\n"])
+    readers = BpttBatches(
+        letters.character_ids(text), 1, len(text), torch.device("cpu"), letters.ids["\n"]
+    )
     one, two = (
         "".join(map(letters.entry, readers.batch(step)[0, :-1, 0].tolist())) for step in (0, 8)
     )

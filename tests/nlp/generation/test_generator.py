@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from eval.tasks.sample import SAMPLES
 from nlp import Generator
 from nlp.generation import textbook
+from nlp.generation.copy_mechanism import echoes_of
 from nlp.generation.corpus import Corpus
-from nlp.generation.echo import echoes_of
-from nlp.generation.engine import Engine
+from nlp.generation.cpu_engine import CpuEngine
 from nlp.generation.network import CharacterNetwork, nats_per_character
 from nlp.generation.ngram import ngram_bits
 from nlp.generation.settings import Plan, Shape
 from nlp.pretrained.wells_recipe import paragraphs
-from rnnkit.recurrent import with_weights
+from rnnkit.nn.recurrent import with_weights
 from rnnkit.settings import CELLS, Run
 
 PROSE = (SAMPLES / "prose.txt").read_text()
@@ -56,16 +56,16 @@ def test_the_engine_agrees_with_the_float32_network(wells):
     network = with_weights(
         CharacterNetwork(len(wells.vocabulary), wells.shape), wells.weights
     ).eval()
-    ids = wells.vocabulary.spell("\n" + PROSE * 3)
+    ids = wells.vocabulary.character_ids("\n" + PROSE * 3)
     expected = nats_per_character(network, ids)
-    assert Engine(wells.weights, wells.shape, int8=False).surprise(ids).mean() == pytest.approx(
+    assert CpuEngine(wells.weights, wells.shape, int8=False).surprise(ids).mean() == pytest.approx(
         expected, rel=1e-4
     )
     assert wells.bits_per_character(PROSE * 3) == pytest.approx(expected / math.log(2), rel=0.005)
 
 
 def test_stepping_gives_the_logits_of_one_pass(wells):
-    engine, ids = Engine(wells.weights, wells.shape), wells.vocabulary.spell(PROSE * 3)
+    engine, ids = CpuEngine(wells.weights, wells.shape), wells.vocabulary.character_ids(PROSE * 3)
     state, fed = engine.zero_state(), np.zeros(2, np.int32)
     engine.read(ids[:-40], state)
     step, logits = engine.stepper(fed, state)
@@ -112,8 +112,8 @@ def test_wells_knows_english(wells):
 
 
 def test_the_ngram_finds_the_entropy_of_a_known_source():
-    dice = random.Random(0)
-    text = "".join(dice.choice(["abc", "acb"]) for _ in range(6000))  # one bit in three characters
+    rng = random.Random(0)
+    text = "".join(rng.choice(["abc", "acb"]) for _ in range(6000))  # one bit in three characters
     order, bits = ngram_bits(Corpus(text[:15_000], text[15_000:16_500]), text[16_500:])
     assert order >= 3
     assert bits == pytest.approx(1 / 3, abs=0.02)

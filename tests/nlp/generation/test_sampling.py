@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nlp import Generator
-from nlp.generation.drawing import pick
 from nlp.generation.poems import is_regular
-from nlp.generation.sampling import until
+from nlp.generation.sampling import pick, until
 from rnnkit import InputError
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nlp.matching import duplicates
-from nlp.matching.duplicates import KEPT, find_duplicates
+from nlp.matching import dedupe
+from nlp.matching.dedupe import KEPT, find_duplicates
 from nlp.matching.settings import Shape
 
 
@@ -34,7 +34,7 @@ def test_a_chain_is_not_merged():
 def test_removed_rows_match_their_keepers_and_kept_rows_do_not_match(angles, exact):
     texts = list(map(str, angles))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(duplicates, "_BLOCK", 25)
+        patch.setattr(dedupe, "_BLOCK", 25)
         partner, probability = find_duplicates(Compass(), texts, BAR, exact=exact)
     kept, gone = np.flatnonzero(partner == KEPT), np.flatnonzero(partner != KEPT)
     assert set(partner[gone]) <= set(kept)

@@ -6,13 +6,13 @@ import pytest
 import torch
 
 from nlp import Matcher
-from nlp.matching.engine import Engine
+from nlp.matching.cpu_engine import CpuEngine
+from nlp.matching.data import read_pairs
 from nlp.matching.network import SiameseNetwork, TorchEngine
-from nlp.matching.pairs import read_pairs
 from nlp.matching.settings import Shape
 from nlp.matching.textbook import TextbookMatcher
 from rnnkit import InputError
-from rnnkit.recurrent import weights_of, with_weights
+from rnnkit.nn.recurrent import weights_of, with_weights
 from rnnkit.settings import Run
 
 A = ["花呗怎么还款", "借", "我的花呗😀为什么用不了", "VIP 额度是多少" * 30]
@@ -73,8 +73,8 @@ def test_the_textbook_recipe_learns(toy_pairs):
 def test_the_engine_agrees_with_any_float32_network(atec, shape):
     torch.manual_seed(0)
     network = SiameseNetwork(len(atec.model.vocabulary), shape).eval()
-    a, b = atec.model.vocabulary.cut(A), atec.model.vocabulary.cut(B)
-    fast, plain = Engine(weights_of(network), shape), TorchEngine(network)
+    a, b = atec.model.vocabulary.tokenize(A), atec.model.vocabulary.tokenize(B)
+    fast, plain = CpuEngine(weights_of(network), shape), TorchEngine(network)
     np.testing.assert_allclose(fast.encode(a), plain.encode(a), atol=1e-5)
     np.testing.assert_allclose(fast.compare(a, b), plain.compare(a, b), atol=1e-4)
 
@@ -82,10 +82,10 @@ def test_the_engine_agrees_with_any_float32_network(atec, shape):
 def test_the_engine_agrees_with_the_bundled_network(matcher):
     model = matcher.model
     network = with_weights(SiameseNetwork(len(model.vocabulary), model.shape), model.weights).eval()
-    a, b = model.vocabulary.cut(A), model.vocabulary.cut(B)
+    a, b = model.vocabulary.tokenize(A), model.vocabulary.tokenize(B)
     expected = TorchEngine(network).compare(a, b)
     np.testing.assert_allclose(
-        Engine(model.weights, model.shape).compare(a, b), expected, atol=1e-3
+        CpuEngine(model.weights, model.shape).compare(a, b), expected, atol=1e-3
     )
 
 

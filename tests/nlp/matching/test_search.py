@@ -81,7 +81,7 @@ def test_a_saved_index_answers_the_same_and_only_to_its_own_model(general, atec,
 def test_a_large_index_uses_a_graph_that_is_saved_with_it(general, index, monkeypatch, tmp_path):
     queries = ["退货", "发票怎么开", "包裹在哪"]
     expected = index.search(queries, 2)
-    monkeypatch.setattr("nlp.matching.ranking.EXACT_UP_TO", 5)
+    monkeypatch.setattr("nlp.matching.search.EXACT_UP_TO", 5)
     general.index(FAQ).save(tmp_path / "x.index")
     loaded = general.index(tmp_path / "x.index")
     assert loaded._ranking.graph

@@ -1,0 +1,130 @@
+"""The character network on the CPU engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nlp.generation import copy_mechanism
+from nlp.generation.settings import Shape
+from rnnkit.model_folder import Weights
+from rnnkit.nn.cpu_kernels import Layer, Linear, check_sizes
+
+State = list[np.ndarray]  # each layer's (2, rows, hidden), and then the echo's memory
+
+_CHUNK = 2048  # characters whose activations are held at once
+
+
+class CpuEngine:
+    """One stream is bound by reading the weights, so by default they are held as int8."""
+
+    def __init__(self, weights: Weights, shape: Shape, int8: bool = True) -> None:
+        def linear(name: str, relu: bool = False) -> Linear:
+            return Linear(weights[f"{name}.weight"], weights[f"{name}.bias"], int8, relu)
+
+        self.layers = [
+            Layer.read(weights, f"recurrent.layers.{i}", shape.cell, int8)
+            for i in range(shape.layers)
+        ]
+        self.embedding = weights["embedding.weight"]
+        self.table = self.layers[0].input.padded(self.embedding)
+        self.readout = [linear("head", relu=True)] if shape.head else []
+        if shape.tied:
+            self.readout += [linear("project"), Linear(self.embedding, weights["prior"], int8)]
+        else:
+            self.readout.append(linear("output"))
+        self.bets = linear("bets") if shape.echo else None
+        self.featured = int(bool(shape.head))  # the part of the readout whose input the bets share
+        sizes = [shape.hidden, *(part.size for part in self.readout)]
+        check_sizes(
+            *((layer.size, shape.hidden) for layer in self.layers),
+            *((layer.input.inputs, shape.hidden) for layer in self.layers[1:]),
+            *zip(
+                sizes, [*(part.inputs for part in self.readout), len(self.embedding)], strict=True
+            ),
+        )
+        if self.bets:
+            check_sizes(
+                (self.bets.inputs, sizes[self.featured]), (self.bets.size, copy_mechanism.LENGTHS)
+            )
+
+    def zero_state(self, rows: int = 1) -> State:
+        return [*(layer.zero_state(rows) for layer in self.layers), copy_mechanism.new_memory(rows)]
+
+    def _run(self, ids: np.ndarray, state: State) -> np.ndarray:
+        """The last layer's output at each of the (rows, time) `ids`, row after row."""
+        rows, time = ids.shape
+        spans = np.arange(rows) * time, np.full(rows, time)
+        x = np.empty((ids.size, self.layers[0].size), np.float32)
+        self.layers[0].run(self.table, ids.flatten(), *spans, state[0], x)
+        for layer, own in zip(self.layers[1:], state[1:-1], strict=True):
+            layer.run(layer.input.padded(x), np.arange(len(x), dtype=np.int32), *spans, own, x)
+        return x
+
+    def _logits(self, ids: np.ndarray, state: State, last: int = 0) -> np.ndarray:
+        """After each of the (rows, time) `ids`, or after just the `last` few."""
+        inputs = [self._run(ids, state)[-last:]]
+        for part in self.readout:
+            inputs.append(part(inputs[-1]))
+        if self.bets:
+            echoes = copy_mechanism.echoes_of(ids, state[-1]).reshape(-1, 2)[-last:]
+            copy_mechanism.add_bets(inputs[-1], self.bets(inputs[self.featured]), echoes)
+        return inputs[-1]
+
+    def read(self, ids: np.ndarray, state: State) -> np.ndarray:
+        """Move one row's `state` on over `ids`, and give the logits of the next character."""
+        for start in range(0, len(ids), _CHUNK):
+            logits = self._logits(ids[None, start : start + _CHUNK], state, last=1)
+        return logits[0]
+
+    def stepper(self, ids: np.ndarray, state: State) -> tuple[Callable[[], None], np.ndarray]:
+        """A function that reads what is then in `ids`, one a row, and the logits that it fills.
+
+        Each row goes on from a copy of the one row of `state`. Every array is made here, because
+        making one costs as much as a small layer's sums.
+        """
+        rows = len(ids)
+        state = [part.repeat(rows, axis=-2) for part in state]
+        spans, own = (np.arange(rows), np.full(rows, 1)), np.arange(rows, dtype=np.int32)
+        x = np.empty((rows, self.layers[0].size), np.float32)
+        calls: list[tuple[Callable[..., None], tuple[object, ...]]] = [
+            (self.layers[0].run, (self.table, ids, *spans, state[0], x))
+        ]
+        for layer, carried in zip(self.layers[1:], state[1:-1], strict=True):
+            drive = np.empty((rows, layer.input.width), np.float32)
+            calls += [(layer.input.fill, (x, drive)), (layer.run, (drive, own, *spans, carried, x))]
+        inputs = [x, *(np.empty((rows, part.width), np.float32) for part in self.readout)]
+        calls += [(part.fill, tuple(inputs[i : i + 2])) for i, part in enumerate(self.readout)]
+        if self.bets:
+            bets = np.empty((rows, self.bets.width), np.float32)
+            echoes = np.empty((rows, 1, 2), np.int16)
+            calls += [
+                (self.bets.fill, (inputs[self.featured], bets)),
+                (copy_mechanism.listen, (ids.reshape(rows, 1), state[-1], echoes)),
+                (copy_mechanism.add_bets, (inputs[-1], bets, echoes.reshape(rows, 2))),
+            ]
+
+        def step() -> None:
+            for call, arguments in calls:
+                call(*arguments)
+
+        return step, inputs[-1]
+
+    def surprise(self, ids: np.ndarray, context: int | None = None) -> np.ndarray:
+        """Nats spent on each of `ids[1:]`. With `context`, memory is wiped that often."""
+        count = len(ids) - 1
+        time = min(context or count, count) or 1
+        inputs, targets = (
+            np.pad(part, (0, -count % time)).reshape(-1, time) for part in (ids[:-1], ids[1:])
+        )
+        nats, batch = np.empty(inputs.shape, np.float32), max(1, _CHUNK // time)
+        for first in range(0, len(inputs), batch):
+            state = self.zero_state(min(batch, len(inputs) - first))
+            for start in range(0, time, _CHUNK):
+                at = np.s_[first : first + batch, start : start + _CHUNK]
+                logits = self._logits(inputs[at], state)
+                logits -= logits.max(axis=1, keepdims=True)
+                right = logits[np.arange(len(logits)), targets[at].ravel()]
+                nats[at] = (np.log(np.exp(logits).sum(axis=1)) - right).reshape(nats[at].shape)
+        return nats.ravel()[:count]

@@ -1,0 +1,186 @@
+"""Teach a network to predict the next character."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nlp.generation.corpus import Corpus
+from nlp.generation.network import CharacterNetwork, nats_per_character, with_echoes
+from nlp.generation.settings import Plan
+from nlp.tokenizer import UNKNOWN, Vocabulary
+from rnnkit import ranks
+from rnnkit.device import to_device
+from rnnkit.model_folder import Weights
+from rnnkit.nn.checkpoint import fingerprint
+from rnnkit.nn.optimizers import Schedule
+from rnnkit.nn.recurrent import weights_of, with_weights
+from rnnkit.nn.training import Task, seeded, train
+from rnnkit.settings import Outcome, Run
+
+
+class BpttBatches:
+    """With `separator`, the text is items that end in that id, and each pass shuffles them."""
+
+    def __init__(
+        self,
+        ids: np.ndarray,
+        count: int,
+        chunk: int,
+        device: torch.device,
+        separator: int | None = None,
+    ) -> None:
+        self.ids, self.count, self.chunk, self.device = ids, count, chunk, device
+        self.ends = None if separator is None else np.flatnonzero(ids == separator) + 1
+        starts = torch.arange(count, device=device)[:, None] * len(ids) // count
+        self.window = starts + torch.arange(chunk + 1, device=device)  # (count, chunk + 1)
+        self.epoch, self.text = 0, self._text(0)
+
+    def _text(self, epoch: int) -> Tensor:
+        ids = self.ids if self.ends is None else self._shuffled(self.ends, epoch)
+        return to_device(with_echoes(ids[None])[0].numpy(), self.device)
+
+    def _shuffled(self, ends: np.ndarray, epoch: int) -> np.ndarray:
+        order = np.random.default_rng(epoch).permutation(len(ends))
+        lengths = np.diff(ends, prepend=0)[order]
+        moves = (ends[order] - lengths.cumsum()).astype(np.int32).repeat(lengths)
+        moves += np.arange(len(moves), dtype=np.int32)
+        return self.ids[moves]
+
+    def batch(self, step: int) -> Tensor:
+        """(count, chunk + 1, 3); each row goes on from the same row of the step before."""
+        epoch = step // max(8, len(self.ids) // (self.count * self.chunk))
+        if self.ends is not None and epoch != self.epoch:
+            self.epoch, self.text = epoch, self._text(epoch)
+        return self.text[(self.window + step * self.chunk) % len(self.text)].long()
+
+
+_BY_CHARACTER = ("embedding.weight", "output.weight", "output.bias", "prior")
+_STRAYS = 64  # random characters scored with a batch's own, so that the rarest are corrected too
+
+
+@dataclass(frozen=True)
+class Start:
+    """A trained model to go on from, and text that it wrote, which keeps it from forgetting."""
+
+    weights: Weights
+    replay_text: str
+
+
+def next_character_task(
+    network: CharacterNetwork,
+    readers: BpttBatches,
+    validation: np.ndarray,
+    schedule: Schedule,
+    rehearsal: BpttBatches | None = None,
+) -> Task:
+    """The score is minus the validation bits per character."""
+    sources = [readers, rehearsal] if rehearsal else [readers]
+    chances = _log_chances(network, sources)
+    own = ranks.share(range(sum(source.count for source in sources)))
+    carry: dict[str, Tensor] = {}
+
+    def loss(step: int) -> Tensor:
+        piece, among = torch.cat([source.batch(step) for source in sources]), None
+        if chances is not None:
+            strays = np.random.default_rng(step).integers(len(chances), size=_STRAYS)
+            extra = torch.from_numpy(np.append(strays, UNKNOWN))
+            present = torch.cat([piece[:, 1:, 0].flatten(), extra]).unique()
+            among = present, -chances[present]
+        piece = ranks.share(piece)
+        text, targets = piece[:, :-1], piece[:, 1:, 0].flatten()
+        if among:
+            place = torch.zeros(len(network.prior), dtype=torch.long)  # an absent echo is unknown
+            place[among[0]] = torch.arange(len(among[0]))
+            text[..., 1], targets = place[text[..., 1]], place[targets]
+        # One reader a step starts afresh, as the model must at the start of a prompt.
+        if (state := carry.get("state")) is not None and step % readers.count in own:
+            state[:, :, own.index(step % readers.count)] = 0
+        logits, state = network(text, state, among)
+        carry["state"] = state.detach().clone()
+        return functional.cross_entropy(logits.flatten(0, 1), targets)
+
+    def validate() -> float:
+        streams = min(32, 1 + len(validation) // 2000)
+        return -nats_per_character(network, validation, streams) / math.log(2)
+
+    data = fingerprint(*(source.ids for source in sources), validation, network, readers.count)
+    return Task(network, loss, validate, schedule, data, carry)
+
+
+def _frequencies(ids: np.ndarray, characters: int) -> Tensor:
+    counts = torch.from_numpy(ids).bincount(minlength=characters) + 0.5
+    return counts / counts.sum()
+
+
+def _log_chances(network: CharacterNetwork, sources: list[BpttBatches]) -> Tensor | None:
+    """Each character's log chance of being in a batch, where only those in it are to be scored.
+
+    A batch of Chinese holds about a sixth of the characters, and scoring the rest would be most of
+    a CPU's work. Taking this off the logits keeps their odds true.
+    """
+    if not network.shape.tied or sources[0].device.type != "cpu":
+        return None
+    expected = [s.count * s.chunk * _frequencies(s.ids, len(network.prior)) for s in sources]
+    chances = (-torch.stack(expected).sum(0) - _STRAYS / len(network.prior)).expm1().neg().log()
+    chances[UNKNOWN] = 0  # it is always scored
+    return chances
+
+
+def _grown(weights: Weights, frequencies: Tensor) -> Weights:
+    """New characters start as an average one, and as likely as they are common in the new text."""
+    grown = dict(weights)
+    for name in filter(weights.__contains__, _BY_CHARACTER):
+        old = weights[name]
+        new = frequencies[len(old) :].log().numpy()
+        if old.ndim == 2:
+            new = old.mean(axis=0) + 0.3 * old.std() * torch.randn(len(new), old.shape[1]).numpy()
+        grown[name] = np.concatenate([old, new])
+    return grown
+
+
+def learn(
+    corpus: Corpus,
+    vocabulary: Vocabulary,
+    plan: Plan,
+    run: Run,
+    start: Start | None,
+    write: Callable[[Weights], str],
+) -> tuple[Weights, Outcome]:
+    """`write` makes a sample from the weights as they are."""
+    ids, validation = (
+        vocabulary.character_ids(corpus.train),
+        vocabulary.character_ids("\n" + corpus.validation),
+    )
+    schedule = Schedule(
+        plan.rate,
+        plan.weight_decay,
+        enough_steps=max(40, plan.epochs * len(ids) / (plan.batch * plan.chunk)),
+        validations=8,
+        patience=8,  # the gain comes late, as the rate falls
+        keep_start=bool(start),
+        orthogonal=() if plan.shape.tied else ("recurrent", "head"),  # tied, AdamW does better
+        rates=tuple((name, 4.0) for name in _BY_CHARACTER if start),
+    )
+    with seeded(run) as device:
+        network = CharacterNetwork(len(vocabulary), plan.shape, plan.dropout, plan.weight_drop)
+        separator = vocabulary.ids["\n"] if corpus.items else None
+        readers, rehearsal = BpttBatches(ids, plan.batch, plan.chunk, device, separator), None
+        if start:
+            with_weights(network, _grown(start.weights, _frequencies(ids, len(vocabulary))))
+            replay_text = vocabulary.character_ids(start.replay_text)
+            rehearsal = BpttBatches(replay_text, max(1, plan.batch // 6), plan.chunk, device)
+        else:
+            prior = network.prior if plan.shape.tied else network.output.bias
+            prior.data = _frequencies(ids, len(vocabulary)).log() + math.log(len(vocabulary))
+        task = next_character_task(network.to(device), readers, validation, schedule, rehearsal)
+        if run.progress:
+            write(weights_of(network))  # the first sample compiles the engine, outside the budget
+        outcome = train(replace(task, sample=lambda: write(weights_of(network))), run)
+    return weights_of(network), outcome

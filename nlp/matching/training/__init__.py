@@ -1,0 +1,1 @@
+"""Train a matcher on pairs or on groups of texts, or distill one from a teacher."""

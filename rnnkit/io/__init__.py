@@ -1,0 +1,1 @@
+"""Read users' files, and write results."""

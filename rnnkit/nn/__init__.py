@@ -1,0 +1,1 @@
+"""What every network shares: recurrent layers, CPU kernels and the training loop."""

@@ -1,0 +1,134 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from eval.tasks.sample import SAMPLES
+from nlp import Matcher
+from nlp.matching.data import Faq
+from nlp.matching.settings import Columns
+from nlp.matching.training.fit import read_training
+from nlp.tokenizer import read_dictionary
+from rnnkit import InputError
+
+# Made-up product names, in pairs that mean the same. No pre-training can know them.
+JARGON = {
+    "a": ("蓝鲸卡", "𠀀𠀁"),
+    "b": ("云雀宝", "zorblax"),
+    "c": ("青松贷", "quuxle"),
+    "d": ("火狐险", "𠀂𠀃"),
+}
+FRAMES = ["{}怎么办理", "我想了解{}", "{}在哪里", "介绍一下{}", "{}是什么"]
+FAQ = pd.DataFrame(
+    [
+        (frame.format(name), intent)
+        for intent, names in JARGON.items()
+        for name in names
+        for frame in FRAMES
+    ],
+    columns=["text", "intent"],
+)
+
+
+@pytest.fixture(scope="module")
+def tuned():
+    return Matcher.fit(FAQ, steps=120)
+
+
+def test_an_faq_teaches_new_words_and_characters(tuned, general):
+    first_names = FAQ[FAQ.index % 10 == 0]
+    queries = [f"{names[1]}有什么用" for names in JARGON.values()]
+    assert [hits[0].label for hits in tuned.index(first_names).search(queries)] == list(JARGON)
+    assert {" zorblax", "𠀀"} <= set(tuned.model.vocabulary.entries) - set(
+        general.model.vocabulary.entries
+    )
+    assert list(tuned.report.scores) == ["Before", "After", "TF-IDF"]
+
+
+def test_a_tuned_matcher_stays_strict_and_can_say_no_answer(tuned):
+    assert not tuned.match("蓝鲸卡可以退", "蓝鲸卡不可以退").is_match
+    assert tuned.match("怎么修改头像", "头像如何更改").is_match
+    assert not tuned.index(FAQ).search("今天晚饭吃面条")[0][0].is_match
+
+
+def test_both_stages_resume_exactly(tmp_path):
+    expected = Matcher.fit(FAQ, steps=40).model.weights
+    for stop_at in (2, 6):
+        reports = itertools.count(1)
+
+        def stop(at, reports=reports, stop_at=stop_at):
+            if at.step % 2 == 0 and next(reports) == stop_at:
+                raise KeyboardInterrupt
+
+        checkpoint = tmp_path / f"{stop_at}"
+        assert (
+            Matcher.fit(FAQ, steps=40, checkpoint=checkpoint, progress=stop).outcome.ended
+            == "interrupted"
+        )
+        np.testing.assert_equal(
+            Matcher.fit(FAQ, steps=40, checkpoint=checkpoint).model.weights, expected
+        )
+
+
+def test_labelled_pairs_improve_on_the_base_and_keep_its_strictness(toy_pairs):
+    matcher = Matcher.fit(toy_pairs, steps=80)
+    assert matcher.report.scores["After"]["auc"] > matcher.report.scores["Before"]["auc"]
+    assert matcher.model.calibration.weights["negation"] > 1
+
+
+def test_matching_pairs_alone(toy_pairs):
+    matcher = Matcher.fit(toy_pairs[toy_pairs.label == 1].drop(columns="label"), steps=60)
+    assert matcher.index(["我想下单呢", "我想寄回呢"]).search("请问退货吗")[0][0].row == 1
+
+
+def test_one_question_an_answer_and_a_dictionary(write):
+    faq = pd.read_csv(SAMPLES / "shop_faq.csv")[::3]
+    matcher = Matcher.fit(
+        faq, steps=10, dictionary=write("申请售后 10 n\nApple Pay\n", "words.txt")
+    )
+    assert "their answer" in matcher.report.scored_on
+    assert "包邮" in matcher.index(faq).search("邮费是多少")[0][0].answer
+    assert {"申请售后", " apple pay"} <= set(matcher.model.vocabulary.entries)
+
+
+def test_an_faq_from_characters_alone():
+    matcher = Matcher.fit(FAQ, base=None, cell="gru", steps=40)
+    assert matcher.index(FAQ).search("云雀宝好吗")[0][0].label == "b"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_faq"),
+    [
+        ("text,label\nwhere is it,1\nhow much,0\n", True),
+        ("question,answer\nwhere is it,here\nhow much,ten\n", True),
+        ("question,answer,label\nwhere is it,here,1\nhow much,here,0\n", False),
+        ("where is it\tplace\nwhere to go\tplace\nhow much\tprice\nwhat cost\tprice\n", True),
+        ("where is it\twhere to go\nhow much\twhat cost\n", False),
+        ("where is it\twhere to go\t1\nhow much\twhere to go\t0\n", False),
+    ],
+)
+def test_the_kind_of_file_is_recognised(write, text, is_faq):
+    assert isinstance(read_training(write(text), Columns(), None), Faq) is is_faq
+
+
+def test_dictionary_lines(write):
+    assert read_dictionary(write("云计算 5\n凯特琳 nz\n\nlog in\n台中\n")) == [
+        "云计算",
+        "凯特琳",
+        "log in",
+        "台中",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (FAQ[["text"]], {}, "too little"),
+        (FAQ[FAQ.intent == "a"], {}, "too little"),
+        (FAQ, {"cell": "gru"}, "base=None"),
+    ],
+)
+def test_what_cannot_be_learned_is_refused(data, options, message):
+    with pytest.raises(InputError, match=message):
+        Matcher.fit(data, **options)

@@ -1,0 +1,134 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from rnnkit import InputError
+from rnnkit.nn.recurrent import weights_of
+from timeseries import Forecaster, airline, weather
+
+
+def shops(days=300, seed=0):
+    """A promotion doubles that day's sales, and visits show two days early."""
+    rng, frames = np.random.default_rng(seed), []
+    for shop, size in (("north", 10), ("south", 1000)):
+        promo, visits = rng.random(days) < 0.2, rng.normal(size=days + 2)
+        sales = size * (2 + 2 * promo + 0.3 * visits[:-2])
+        dates = pd.date_range("2023-01-01", periods=days)
+        frames.append(
+            pd.DataFrame(
+                {
+                    "date": dates,
+                    "shop": shop,
+                    "sales": sales,
+                    "promo": 1 * promo,
+                    "visits": visits[2:],
+                }
+            )
+        )
+    return pd.concat(frames, ignore_index=True)
+
+
+def planned(table, days=2):
+    future = table.date > table.date.max() - pd.Timedelta(days=days)
+    return table.assign(sales=table.sales.mask(future), visits=table.visits.mask(future)), table[
+        future
+    ]
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return Forecaster.fit(planned(shops())[0], 2, target="sales", steps=300)
+
+
+def test_known_and_past_inputs_are_used_for_every_series(trained, tmp_path):
+    assert trained.choice.startswith("Kept the trained")
+    assert (trained.design.known, trained.design.past) == (["promo"], ["visits"])
+    table = shops(seed=1)
+    table.loc[table.date == table.date.max(), ["sales", "promo"]] = [[40, 1], [4000, 1]]
+    table, actual = planned(table)
+    result = trained.forecast(table)
+    np.testing.assert_allclose(result.forecast, actual.sales, rtol=0.3)
+    trained.save(tmp_path / "m")
+    pd.testing.assert_frame_equal(Forecaster.load(tmp_path / "m").forecast(table), result)
+
+
+def test_a_trained_model_says_what_it_lacks(trained):
+    for table, horizon, message in [
+        (shops(), 2, "needs promo"),
+        (shops(), 3, "2 at most"),
+        (shops().drop(columns="visits"), 2, "no column 'visits'"),
+        (shops()[::7], 2, "daily"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            trained.forecast(table, horizon)
+
+
+def test_a_backtest_stays_off_the_training_dates(trained):
+    result = trained.backtest(shops()[lambda t: t.date < "2023-10-20"])
+    assert result.forecasts.ds.min() > pd.Timestamp(trained.design.trained_until, unit="ms")
+    assert "flatters" in result.verdict
+    with pytest.raises(InputError, match="trained on all"):
+        trained.backtest(shops(100))
+
+
+def test_general_is_kept_where_training_does_not_win():
+    assert Forecaster.fit(airline.load(), 12, steps=2).choice.startswith("Kept general")
+    kept = Forecaster.fit(airline.load()[:20], 3)
+    assert (kept.design, len(kept.forecast(airline.load()))) == (None, 3)
+
+
+def test_the_test_period_does_not_leak(forecaster):
+    table = shops()
+    late = table.date > table.date.max() - pd.Timedelta(days=30)
+    changed = table.assign(
+        sales=table.sales.mask(late, 1000 * table.sales), visits=table.visits.mask(late, 1000)
+    )
+    options = {"target": "sales", "known": "promo", "holdout": 30, "steps": 120, "cell": "gru"}
+    first, second = (Forecaster.fit(own, 2, **options) for own in (table, changed))
+    assert first.design is not None
+    np.testing.assert_equal(weights_of(first.network), weights_of(second.network))
+    for model in (first, forecaster):
+        one, other = (model.backtest(own, 2, target="sales").forecasts for own in (table, changed))
+        early = one.cutoff < table.date[late].min()
+        assert early.any()
+        pd.testing.assert_frame_equal(one[early].drop(columns="y"), other[early].drop(columns="y"))
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
+    def stop(at):
+        if at.step >= 40:
+            raise KeyboardInterrupt
+
+    options = {"target": "sales", "known": "promo", "steps": 120}
+    assert (
+        Forecaster.fit(
+            shops(), 2, checkpoint=tmp_path / "c", progress=stop, **options
+        ).outcome.steps
+        < 120
+    )
+    resumed, unbroken = (
+        Forecaster.fit(shops(), 2, checkpoint=path, **options) for path in (tmp_path / "c", None)
+    )
+    np.testing.assert_equal(weights_of(resumed.network), weights_of(unbroken.network))
+
+
+def test_rain_in_seattle_is_a_probability_that_beats_the_base_rate():
+    days = weather.load_seattle()
+    model = weather.fit_rain(days, "rain", ["temp_max", "wind"], holdout=365, steps=80)
+    result = model.forecast(days)
+    assert list(result) == ["unique_id", "ds", "forecast"]
+    assert 0 < result.forecast[0] < 1
+    brier = model.backtest(days, cuts=365).scores.brier
+    assert brier["Model"] < brier["Base rate"]
+
+
+def test_the_bundled_jena_model_expects_a_warm_afternoon():
+    hours = pd.date_range("2020-07-01", periods=24 * 7, freq="h")
+    warmth = 18 + 6 * np.sin((hours.hour - 9) / 24 * 2 * np.pi)
+    others = dict(zip(weather.JENA_INPUTS, (990, 11, 70, 21, 2), strict=True))
+    said = (
+        Forecaster.load("jena")
+        .forecast(pd.DataFrame({"Date Time": hours, weather.TEMPERATURE: warmth, **others}))
+        .forecast
+    )
+    assert said[15] > said[3] + 5
