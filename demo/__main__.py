@@ -42,7 +42,7 @@ def serve(models: list[str], port: int | None, public: bool, device: str = "auto
     from demo.caps import Caps
     from demo.service import Service
     from demo.store import offered
-    from rnnkit.device import check_device
+    from rnnkit import check_device
 
     check_device(device)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that visitors' files are removed

@@ -16,8 +16,7 @@ from demo.guard import visitor
 from demo.jobs import Done
 from demo.reading import EXAMPLES
 from demo.service import Service
-from nlp.generation.settings import DEFAULT_POET, Sampling
-from nlp.matching.settings import DEFAULT_HITS
+from nlp import DEFAULT_POET, GenerateOptions, SearchOptions
 from rnnkit import InputError
 
 Options = dict[str, Any] | None
@@ -44,7 +43,7 @@ class Endpoints:
         return _summary(done, "rows", "matches"), str(out)
 
     def search(
-        self, request: gr.Request, file: File, query: str, k: int = DEFAULT_HITS,
+        self, request: gr.Request, file: File, query: str, k: int = SearchOptions.k,
         model: str = "", options: Options = None,
     ) -> list:  # fmt: skip
         """Find the entries of an FAQ that answer a query."""
@@ -61,9 +60,9 @@ class Endpoints:
         return _summary(done, "kept", "removed"), str(kept), str(removed)
 
     def generate(
-        self, request: gr.Request, prompt: str = "", length: int = Sampling.length,
-        temperature: float = Sampling.temperature, seed: int | None = None, model: str = "",
-        top_k: int = Sampling.top_k, top_p: float = Sampling.top_p, stop: str = "",
+        self, request: gr.Request, prompt: str = "", length: int = GenerateOptions.length,
+        temperature: float = GenerateOptions.temperature, seed: int | None = None, model: str = "",
+        top_k: int = GenerateOptions.top_k, top_p: float = GenerateOptions.top_p, stop: str = "",
     ) -> str:  # fmt: skip
         """Continue a text."""
         self.service.caps.check_text("sentence", stop)

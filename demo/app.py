@@ -100,7 +100,7 @@ def launch(service: Service, port: int | None = None, public: bool = False) -> g
         )
     except OSError as error:
         raise InputError(
-            f"Cannot listen on port {port or 7860}. Choose another with --port."
+            "Cannot listen on port {value}. Choose another with --port.", value=port or 7860
         ) from error
     page.app.state_holder = Sessions()
     page.app.state_holder.set_blocks(page)

@@ -32,7 +32,9 @@ class Caps:
         for name in (field.name for field in fields(cls)):
             if value := os.environ.get(variable := f"RNNKIT_MAX_{name.upper()}"):
                 if not value.isdecimal() or not int(value):
-                    raise InputError(f"{variable} must be a whole number above zero.")
+                    raise InputError(
+                        "{variable} must be a whole number above zero.", variable=variable
+                    )
                 given[name] = int(value)
         return cls(**given)
 
@@ -42,4 +44,4 @@ class Caps:
 
     def check_text(self, cap: str, *texts: str) -> None:
         if max(map(len, texts)) > (most := getattr(self, cap)):
-            raise InputError(f"The page reads {most:,} characters at most.")
+            raise InputError("The page reads {most:,} characters at most.", most=most)

@@ -12,9 +12,8 @@ import jinja2
 from packaging.requirements import Requirement
 
 from demo.store import DEFAULTS, PRETRAINED_DIRS, offered
-from eval.scoring import user_file
-from rnnkit import InputError, model_folder
-from rnnkit.io.write import replacing
+from eval import load_model
+from rnnkit import InputError, atomic_write, model_folder
 
 _ROOT = Path(__file__).resolve().parent.parent
 _PACKAGES = ("demo", "eval", "nlp", "rnnkit", "timeseries")
@@ -29,12 +28,12 @@ _TEMPLATES = {
 def write_space(out: Path, models: Sequence[str], only: bool) -> None:
     """`models` come first on the page. With `only`, just the default bundled ones join them."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} is not empty. Choose a new folder.")
+        raise InputError("{out} is not empty. Choose a new folder.", out=out)
     if any(out.resolve().is_relative_to(_ROOT / package) for package in _PACKAGES):
-        raise InputError(f"{out} is inside rnnkit's own code. Choose another folder.")
+        raise InputError("{out} is inside rnnkit's own code. Choose another folder.", out=out)
     chosen, shipped = offered(models, bundled=False), offered([])
     for model in chosen:
-        user_file.load(model.task, model.path, "cpu")
+        load_model(model.task, model.path, "cpu")
     spare = [m for m in shipped if only and m not in chosen and m.name != DEFAULTS[m.task]]
     left_out = {model.path.resolve() for model in spare}
 
@@ -43,7 +42,7 @@ def write_space(out: Path, models: Sequence[str], only: bool) -> None:
             n for n in names if n[0] == "." or n == "__pycache__" or Path(parent, n) in left_out
         ]
 
-    with replacing(out) as new:
+    with atomic_write(out) as new:
         for package in _PACKAGES:
             shutil.copytree(_ROOT / package, new / package, ignore=ignored)
         first = []

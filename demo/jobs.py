@@ -18,11 +18,8 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from demo.caps import Caps
-from rnnkit import InputError
-from rnnkit.device import cpu_threads
+from rnnkit import InputError, Progress, collect_notes, cpu_threads
 from rnnkit.limits import limited
-from rnnkit.notes import collected
-from rnnkit.settings import Progress
 
 _AT_ONCE, _WAITING = 2, 8
 _NICENESS = 4  # requests come first, but a busy page does not stop a training run
@@ -100,7 +97,9 @@ class Jobs:
         except (EOFError, OSError):
             if time.monotonic() < deadline:
                 raise InputError(_FAILED) from None
-            raise InputError(f"The work took over {seconds:.0f} s. Try a smaller file.") from None
+            raise InputError(
+                "The work took over {seconds:.0f} s. Try a smaller file.", seconds=seconds
+            ) from None
         finally:
             timer.cancel()
             process.kill()
@@ -135,10 +134,10 @@ def _main(
     os.environ["OMP_NUM_THREADS"] = str(max(1, cpu_threads() - 1))  # one core is left for requests
     cpu_threads.cache_clear()
     try:
-        with limited(caps.limits), collected() as notes:
+        with limited(caps.limits), collect_notes() as notes:
             pipe.send(Done(work(*arguments, *[progress] * training), notes))
     except InputError as error:
-        pipe.send(InputError(str(error)))
+        pipe.send(error)
     except Exception:
         traceback.print_exc()
         pipe.send(InputError(_FAILED))

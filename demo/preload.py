@@ -15,7 +15,7 @@ for name in (
     "eval.scoring.text",
     "eval.report",
     "matplotlib.figure",
-    "nlp.generation.train",
+    "nlp.generation.fit",
     "nlp.matching.training.fit",
     "timeseries.backtest",
     "timeseries.weather",

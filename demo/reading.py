@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import eval as evaluator
-from nlp.matching.settings import Columns
+from nlp import Columns
 from rnnkit import InputError
 
 SAMPLES = Path(evaluator.__file__).with_name("samples")
@@ -32,7 +32,11 @@ class Given:
             raise InputError("The options must be a dictionary.")
         known = (*TEXT_FIELDS, *SERIES_FIELDS, "encoding")
         if unknown := [name for name in options if name not in known]:
-            raise InputError(f"There is no option {unknown[0]!r:.40}. Use: {', '.join(known)}.")
+            raise InputError(
+                "There is no option {unknown!r:.40}. Use: {names}.",
+                unknown=unknown[0],
+                names=", ".join(known),
+            )
         typed = {k: str(v).strip()[:200] for k, v in options.items() if v not in (None, "")}
         layout: dict[str, Any] = {k: v for k, v in typed.items() if k in SERIES_FIELDS and v}
         if "season" in layout:

@@ -16,11 +16,9 @@ from demo.caps import Caps
 from demo.jobs import Done, Jobs
 from demo.reading import Given
 from demo.store import PRETRAINED_DIRS, Store, StoredModel
-from eval.scoring import user_file
-from nlp.generation.settings import check_count
-from nlp.matching.settings import DEFAULT_HITS
-from rnnkit import InputError
-from rnnkit.settings import Progress
+from eval import load_model
+from nlp import SearchOptions
+from rnnkit import InputError, Progress, check
 
 if TYPE_CHECKING:
     from nlp import Generator, Hit, Index, Matcher
@@ -34,9 +32,9 @@ class Service:
         self.caps, self.device = caps, device
         # One request is quicker on the CPU, and this process then need not import torch.
         self._shared = {
-            m: user_file.load(m.task, m.path, "cpu") for m in models if m.task != "forecaster"
+            m: load_model(m.task, m.path, "cpu") for m in models if m.task != "forecaster"
         }
-        self._visitors = functools.lru_cache(_KEPT_OPEN)(user_file.load)
+        self._visitors = functools.lru_cache(_KEPT_OPEN)(load_model)
         self._indexes: dict[tuple[str, Path, str], tuple[Index, list[str]]] = {}
         self._stops: dict[str, threading.Event] = {}
 
@@ -55,7 +53,7 @@ class Service:
 
     def generator(self, who: str, name: str | None, prompt: str = "", length: int = 0) -> Generator:
         self.caps.check_text("prompt", prompt)
-        check_count("The length", length, 0, self.caps.length)
+        check("length", length, int, low=0, high=self.caps.length)
         return self._opened(who, "generator", name)
 
     def upload(self, path: object) -> Given:
@@ -79,10 +77,10 @@ class Service:
         return self._call(work.score, *self._on(who, "matcher", model), given, out), out
 
     def search(
-        self, who: str, model: str | None, given: Given, query: str, k: int = DEFAULT_HITS
+        self, who: str, model: str | None, given: Given, query: str, k: int = SearchOptions.k
     ) -> tuple[list[Hit], list[str]]:
         """The hits, and how the FAQ was read. The last few indexes are kept."""
-        check_count("k", k, 1, _MOST_HITS)
+        check("k", k, int, low=1, high=_MOST_HITS)
         matcher, (path, device) = self.matcher(who, model, query), self._on(who, "matcher", model)
         if not (found := self._indexes.pop(key := (who, path, repr(given)), None)):
             out = self.store.new_folder(served=False) / "faq.index"
@@ -132,7 +130,10 @@ class Service:
     ) -> Iterator[Progress | Done]:
         """Progress, and at last the outcome with the new model's `name`."""
         if not isinstance(seconds, Real) or not 1 <= seconds <= self.caps.train_seconds:
-            raise InputError(f"Training here takes from 1 to {self.caps.train_seconds} seconds.")
+            raise InputError(
+                "Training here takes from 1 to {train_seconds} seconds.",
+                train_seconds=self.caps.train_seconds,
+            )
         self.store.check_room(who)
         start = self.store.find(who, _checked(task), base).path if base else None
         out, stop = self.store.new_folder(served=False) / "model", threading.Event()
@@ -159,7 +160,7 @@ class Service:
             if model.name == name:
                 out = self.store.new_folder(served=True) / name
                 return Path(shutil.make_archive(str(out), "zip", model.path))
-        raise InputError(f"There is no model called {name!r:.40} on this page.")
+        raise InputError("There is no model called {name!r:.40} on this page.", name=name)
 
     def unpack(self, who: str, given: Given) -> StoredModel:
         self.store.check_room(who)
@@ -171,7 +172,7 @@ class Service:
         self, who: str, task: str, models: Sequence[str], given: Given, train: Given | None,
         horizon: int | None, language: str = "en",
     ) -> tuple[Done, Path, Path]:  # fmt: skip
-        check_count("The number of models", len(models), 0, _MOST_COMPARED)
+        check("models", len(models), int, low=0, high=_MOST_COMPARED)
         found = [self.store.find(who, _checked(task), name) for name in models or [""]]
         homes, out = {m.name: m.path for m in found}, self.store.new_folder(served=True)
         learned = train.source if train and task != "forecaster" else None
@@ -183,5 +184,7 @@ class Service:
 
 def _checked(task: str) -> str:
     if task not in PRETRAINED_DIRS:
-        raise InputError(f"The kind of model must be one of: {', '.join(PRETRAINED_DIRS)}.")
+        raise InputError(
+            "The kind of model must be one of: {names}.", names=", ".join(PRETRAINED_DIRS)
+        )
     return task

@@ -18,10 +18,9 @@ from pathlib import Path
 import nlp
 import timeseries
 from demo.caps import Caps
-from nlp.generation.settings import DEFAULT_GENERATOR
-from nlp.matching.settings import DEFAULT_MATCHER
+from nlp import DEFAULT_GENERATOR, DEFAULT_MATCHER
 from rnnkit import InputError, model_folder
-from timeseries.settings import DEFAULT_FORECASTER
+from timeseries import DEFAULT_FORECASTER
 
 PRETRAINED_DIRS = {
     "matcher": nlp.PRETRAINED_DIR,
@@ -97,7 +96,7 @@ class Store:
                     for path in filter(None, (model.path, model.corpus)):
                         self.touch(path)
                 return model
-        raise InputError(f"There is no model called {name!r:.40} on this page.")
+        raise InputError("There is no model called {name!r:.40} on this page.", name=name)
 
     def add(
         self, visitor: str, task: str, name: str, path: Path, corpus: Path | None
@@ -116,7 +115,9 @@ class Store:
 
     def check_room(self, visitor: str) -> None:
         if len(self.owned(visitor)) >= self.caps.models:
-            raise InputError(f"You may keep {self.caps.models} models here. Delete one first.")
+            raise InputError(
+                "You may keep {models} models here. Delete one first.", models=self.caps.models
+            )
 
     def new_folder(self, served: bool) -> Path:
         if self.is_full():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import shutil
 import zipfile
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,17 @@ import nlp
 import timeseries
 from demo.i18n import translator
 from demo.reading import Given
-from eval.scoring import user_file
-from rnnkit import InputError, limits, model_folder
-from rnnkit.io.write import write_table
-from rnnkit.settings import OnProgress
+from eval import EvaluateOptions, evaluate_file, load_model
+from rnnkit import InputError, OnProgress, Renderer, limits, model_folder, write_table
 
 SHOWN_ROWS, _SHOWN_SERIES, _SHOWN_STEPS = 8, 12, 1500
 _MODEL_BYTES = 30_000_000
 _MODEL_TABLE = 12_000_000  # entries times hidden units, by which a matcher's memory grows in use
+
+
+class _Finished(Renderer):
+    def format(self, id: str, /, **arguments: Any) -> str:
+        return self.gettext(Renderer().format(id, **arguments))
 
 
 def _table(given: Given) -> Any:
@@ -50,7 +53,7 @@ def score(model: Path, device: str, given: Given, out: Path) -> dict[str, Any]:
 
 
 def index(model: Path, device: str, given: Given, out: Path) -> int:
-    from nlp.matching.search import is_index
+    from nlp import is_index
 
     if is_index(given.source):  # its neighbour graph would be read by native code
         raise InputError("Upload the FAQ itself, not an index.")
@@ -89,11 +92,11 @@ def copied(sample: str, corpus: Path) -> Any:
 
 
 def forecast(model: Path, device: str, given: Given, horizon: int, out: Path) -> dict[str, Any]:
-    from timeseries.panel import for_writing
+    from timeseries import for_writing
 
     forecaster = timeseries.Forecaster.load(model, device)
     panel = forecaster.read(_table(given), **given.layout, encoding=given.encoding)
-    if given.source == "seattle" and panel.is_yes_no and not forecaster.design:
+    if given.source == "seattle" and panel.is_yes_no and not forecaster.config:
         from timeseries.weather import fit_seattle_rain
 
         if horizon != 1:
@@ -109,7 +112,7 @@ def forecast(model: Path, device: str, given: Given, horizon: int, out: Path) ->
         verdict = str(error)
     curves = []
     for series, name in enumerate(panel.names[:_SHOWN_SERIES]):
-        dates, values = panel.recent(series, _SHOWN_STEPS)
+        dates, values = panel.history(series, _SHOWN_STEPS, panel.ends[panel.block[series]])
         tried = past.forecasts[past.forecasts.unique_id == name] if past else ahead[:0]
         curves.append({
             "name": str(name), "past": pd.DataFrame({"ds": dates, "y": values}),
@@ -129,7 +132,7 @@ def forecast(model: Path, device: str, given: Given, horizon: int, out: Path) ->
 def preview(task: str, given: Given) -> list[list[str]]:
     """The first rows as the model will get them. The notes say how the file was read."""
     if task == "generator":
-        from nlp.generation.corpus import read_corpus
+        from nlp import read_corpus
 
         lines = read_corpus(given.source, given.encoding).train[:3000].split("\n")
         return _shown(pd.DataFrame({"Text": [line for line in lines if line]}))
@@ -137,13 +140,12 @@ def preview(task: str, given: Given) -> list[list[str]]:
         panel = timeseries.Forecaster.load().read(
             _table(given), **given.layout, encoding=given.encoding
         )
-        dates, values = panel.recent(0, SHOWN_ROWS)
+        dates, values = panel.history(0, SHOWN_ROWS, panel.ends[panel.block[0]])
         dated = pd.Series(dates).astype(str)
         return _shown(pd.DataFrame({"Series": panel.names[0], "Date": dated, "Actual": values}))
-    from nlp.matching.data import Faq
-    from nlp.matching.training.fit import read_training
+    from nlp import Faq
 
-    data = read_training(given.source, given.columns, given.encoding)
+    data = nlp.read_pairs_or_faq(given.source, replace(given.columns, encoding=given.encoding))
     if isinstance(data, Faq):
         return _shown(data.rows[["text", "label"]].set_axis(["Question", "Entry"], axis=1))
     rows = [[*data.as_typed(i), f"{data.labels[i]:g}"] for i in range(len(data))[:SHOWN_ROWS]]
@@ -157,7 +159,7 @@ def train(
     run: dict[str, Any] = {"seconds": seconds, "device": device, "progress": progress}
     run["encoding"] = given.encoding
     if task == "matcher":
-        matcher = nlp.Matcher.fit(given.source, base=base, **asdict(given.columns), **run)
+        matcher = nlp.Matcher.fit(given.source, base=base, **given.columns.keywords(**run))
         matcher.save(out)
         assert matcher.report
         return _trained(matcher, matcher.report.heading, matcher.report.scores)
@@ -194,10 +196,10 @@ def unpack(archive: Path, out: Path) -> str:
                 with packed.open(member) as source, (out / name).open("wb") as target:
                     shutil.copyfileobj(source, target)
     except (zipfile.BadZipFile, RuntimeError, OSError) as error:
-        raise InputError(f"{archive.name} is not a zip file of a model.") from error
-    model = user_file.load(task := model_folder.task_of(out), out, "cpu")
+        raise InputError("{name} is not a zip file of a model.", name=archive.name) from error
+    model = load_model(task := model_folder.task_of(out), out, "cpu")
     if task == "matcher":
-        if len(model.model.vocabulary) * model.model.shape.hidden > _MODEL_TABLE:
+        if len(model.vocabulary) * model.shape.hidden > _MODEL_TABLE:
             raise InputError("The model is too large for this page.")
         model.match("你好", "hello")
     elif task == "generator":
@@ -211,18 +213,21 @@ def evaluate(
     task: str, homes: dict[str, Path], device: str, given: Given, train: Path | None,
     horizon: int | None, language: str, out: Path,
 ) -> dict[str, Any]:  # fmt: skip
-    from eval.report import Report
+    from eval import Report
 
     if isinstance(data := given.source, str):
         write_table([_table(given)], data := out / f"{given.source}.csv")
-    job = user_file.Job(
-        data, train, None, horizon, None, given.columns, given.layout, given.encoding
+    options = EvaluateOptions(
+        **given.columns.keywords(encoding=given.encoding),
+        **given.layout,
+        train=train,
+        horizon=horizon,
     )
-    report = Report.start(device, job.seed)
-    result = user_file.add_to(report, task, homes, job, device)
+    report = Report.start(device, options.seed)
+    result = evaluate_file(report, task, homes, data, options, device)
     assert result.predictions
     write_table(result.predictions(), out / "predictions.csv")
-    page = report.html(translator(language), language)
+    page = report.html(_Finished(translator(language)), language)
     (out / "report.html").write_text(page, "utf-8")
     rows = {s: {m: v for m, v in row.items() if np.isfinite(v)} for s, row in result.rows.items()}
     return {"page": page, "verdicts": [v.text for v in result.verdicts], "scores": rows}

@@ -6,10 +6,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from eval.metrics import OUT_OF_100
-from eval.results import Result, Verdict
-from rnnkit import InputError
-from rnnkit.io.table import name_key
+from eval.results import Result
+from rnnkit import OUT_OF_100, InputError, Verdict, name_key
 
 
 @dataclass(frozen=True)
@@ -26,9 +24,16 @@ class Gate:
         except ValueError:
             bound = math.nan
         if not metric.strip() or not math.isfinite(bound):
-            raise InputError(f"Write a bound as METRIC=VALUE, such as f1=80, not {text!r}.")
+            raise InputError(
+                "Write a bound as METRIC=VALUE, such as f1=80, not {text!r}.", text=text
+            )
         if at_least and 0 < bound <= 1 and name_key(metric) in map(name_key, OUT_OF_100):
-            raise InputError(f"{metric} is out of 100. For {bound:.0%}, write {100 * bound:g}.")
+            raise InputError(
+                "{metric} is out of 100. For {bound:.0%}, write {value:g}.",
+                metric=metric,
+                bound=bound,
+                value=100 * bound,
+            )
         return cls(metric.strip(), bound, at_least)
 
     def check(self, results: Iterable[Result]) -> list[Verdict]:

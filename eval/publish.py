@@ -31,36 +31,39 @@ def publish(
     page: Annotated[Path, Option(help="Its other tasks are kept.")] = Path("docs/results.md"),
 ) -> None:
     """Rewrite the results page's sections for the tasks in these reports."""
-    from rnnkit.io.write import replacing
+    from rnnkit import atomic_write
 
     old = page.read_text("utf-8") if page.exists() else "# Results"
     if not old.startswith("# Results"):
-        raise InputError(f"{page} is not a results page. Choose another with --page.")
+        raise InputError("{page} is not a results page. Choose another with --page.", page=page)
     sections = {task: text.rstrip() + "\n" for task, text in _SECTION.findall(old)}
     for path in reports:
         try:
             sections |= _sections(json.loads(path.read_bytes()))
         except (OSError, ValueError, LookupError, TypeError) as error:
-            raise InputError(f"{path} is not a readable report.json: {error}.") from error
+            raise InputError(
+                "{path} is not a readable report.json: {why}.", path=path, why=error
+            ) from error
     parts = [_OPENING]
     for chapter, tasks in CHAPTERS.items():
-        if own := [f"<!-- {task} -->\n{sections[task]}" for task in tasks if task in sections]:
-            parts += [f"## {chapter}\n", *own]
-    with replacing(page) as new:
+        if present := [f"<!-- {task} -->\n{sections[task]}" for task in tasks if task in sections]:
+            parts += [f"## {chapter}\n", *present]
+    with atomic_write(page) as new:
         new.write_text("\n".join(parts), "utf-8")
 
 
 def _sections(report: dict) -> dict[str, str]:
     from eval.report import section
-    from eval.results import Result, Verdict
+    from eval.results import Result
+    from rnnkit import Verdict
 
     machine, sections = report["machine"], {}
     where = f"Seed {machine['seed']}; {machine['cores']} core(s); device {machine['device']}."
     for task, results in report["results"].items():
         texts = []
-        for own in results:
-            result = Result(own["title"], f"{own['method']} {where}", own["rows"])
-            result.verdicts = [Verdict(**verdict) for verdict in own["verdicts"]]
+        for entry in results:
+            result = Result(entry["title"], f"{entry['method']} {where}", entry["rows"])
+            result.verdicts = [Verdict(**verdict) for verdict in entry["verdicts"]]
             texts.append(section(task, result, "###"))
         sections[task] = "".join(_wrapped(line) + "\n" for line in "\n".join(texts).splitlines())
     return sections

@@ -7,7 +7,6 @@ import json
 import math
 import platform
 import re
-import statistics
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
@@ -17,11 +16,20 @@ from typing import Any
 import jinja2
 
 import rnnkit
-from eval.metrics import LOWER_IS_BETTER, figure, label
-from eval.results import Result, Verdict
-from rnnkit import model_folder
-from rnnkit.device import choose_device, cpu_threads
-from rnnkit.io.write import markdown_table, replacing
+from eval.results import Result
+from rnnkit import (
+    Renderer,
+    Verdict,
+    atomic_write,
+    choose_device,
+    cli,
+    cpu_threads,
+    edit_arguments,
+    format_score,
+    markdown_table,
+    model_folder,
+    score_cells,
+)
 
 FILES = ("report.json", "report.md", "report.html")
 
@@ -39,10 +47,10 @@ class Report:
     @classmethod
     def start(cls, device: str, seed: int) -> Report:
         libraries = {name: version(name) for name in ("torch", "numpy", "pandas", "scikit-learn")}
-        found = f"auto ({choose_device(device)})" if device == "auto" else device
-        machine = {"processor": platform.machine(), "cores": str(cpu_threads()), "device": found}
-        ours = {"rnnkit": rnnkit.__version__, "Python": platform.python_version()}
-        return cls(ours | libraries | machine | {"seed": str(seed)})
+        chosen = f"auto ({choose_device(device)})" if device == "auto" else device
+        machine = {"processor": platform.machine(), "cores": str(cpu_threads()), "device": chosen}
+        versions = {"rnnkit": rnnkit.__version__, "Python": platform.python_version()}
+        return cls(versions | libraries | machine | {"seed": str(seed)})
 
     def record(self, name: str, path: Path) -> None:
         """Note the hash of a file, a model or a folder of texts."""
@@ -55,39 +63,46 @@ class Report:
         joined = hashlib.sha256("".join(sums).encode()).hexdigest()
         self.sha256[name] = sums[0] if len(sums) == 1 else joined
 
-    def add_notes(self, notes: Iterable[str], files: Iterable[Path]) -> None:
+    def add_notes(self, notes: Iterable[str], files: list[Path]) -> None:
         """With files called by their names alone, as a report is made to be sent on."""
-        for note in notes:
+
+        def shorten(text: str) -> str:
             for file in files:
-                note = note.replace(str(file), file.name)
-            self.notes.append(note)
+                text = text.replace(str(file), file.name)
+            return text
+
+        self.notes += [edit_arguments(note, shorten) for note in notes]
 
     @property
     def sections(self) -> list[tuple[str, Result]]:
-        return [(task, result) for task, own in self.results.items() for result in own]
+        return [(task, result) for task, results in self.results.items() for result in results]
 
     def write(self, out: Path, names: Iterable[str] = FILES) -> None:
-        makers: dict[str, Callable[[], str]] = dict(
+        writers: dict[str, Callable[[], str]] = dict(
             zip(FILES, (self.json, self.markdown, self.html), strict=True)
         )
         for name in names:
-            with replacing(out / name) as new:
-                new.write_text(makers[name](), "utf-8")
+            with atomic_write(out / name) as new:
+                new.write_text(writers[name](), "utf-8")
 
     def json(self) -> str:
-        bare = {t: [replace(r, predictions=None) for r in own] for t, own in self.results.items()}
-        data = _finite(asdict(replace(self, results=bare)))
-        for own in data["results"].values():
-            for result in own:
+        without_predictions = {
+            t: [replace(r, predictions=None) for r in results]
+            for t, results in self.results.items()
+        }
+        data = _finite(asdict(replace(self, results=without_predictions)))
+        for results in data["results"].values():
+            for result in results:
                 del result["predictions"]
         return json.dumps(data, ensure_ascii=False, indent=1) + "\n"
 
-    def html(self, say: Callable[[str], str] = str, language: str = "en") -> str:
-        """`say` translates the report's own wording."""
+    def html(self, render: Renderer = cli.render, language: str = "en") -> str:
         pages = jinja2.Environment(loader=jinja2.PackageLoader("eval"), autoescape=True)
         pages.tests["figure"] = lambda cell: bool(re.fullmatch(r"[-+\d.,e]+|nan", cell))
         page = pages.get_template("report.html")
-        return page.render(report=self, grid=grid, say=say, language=language)
+        return page.render(
+            report=self, grid=grid, render=render, _=render.format, language=language
+        )
 
     def markdown(self) -> str:
         parts = ["# rnnkit report\n", ", ".join(f"{k} {v}" for k, v in self.machine.items()) + "\n"]
@@ -95,7 +110,7 @@ class Report:
             parts.append(section(task, result, "##"))
             for system, text in result.samples.items():
                 quoted = "".join(f"    {line}\n" for line in text.splitlines())
-                parts.append(f"From {_inert(system)}:\n\n{quoted}")
+                parts.append(f"From {_escape_markdown(system)}:\n\n{quoted}")
         lists = {
             "Bounds": [gate.text for gate in self.gates],
             "Skipped": [f"`{task}`: {why}" for task, why in self.skipped.items()],
@@ -103,7 +118,10 @@ class Report:
         }
         for title, items in lists.items():
             if items:
-                parts += [f"## {title}\n", "".join(f"- {_inert(item)}\n" for item in items)]
+                parts += [
+                    f"## {title}\n",
+                    "".join(f"- {_escape_markdown(item)}\n" for item in items),
+                ]
         return "\n".join(parts)
 
 
@@ -116,43 +134,40 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _inert(text: str) -> str:
+def _escape_markdown(text: str) -> str:
     """A name or a cell that Markdown cannot read as HTML or as a link."""
     return text.replace("<", r"\<").replace("](", r"]\(")
 
 
 def section(task: str, result: Result, heading: str) -> str:
-    header, rows = grid(result)
-    table = markdown_table(header, [[name, *(c.text for c in own)] for name, own in rows.items()])
+    header, *rows = score_cells(result.rows)
+    table = markdown_table(header, rows)
     asked = "" if task == "data" else f"`--task {task}`. "
     parts = [f"{heading} {result.title}\n", f"{asked}{result.method}\n", table]
     if result.verdicts:
         parts.append("".join(f"- {verdict.text}\n" for verdict in result.verdicts))
-    return _inert("\n".join(parts))
+    return _escape_markdown("\n".join(parts))
 
 
 @dataclass(frozen=True)
 class Cell:
-    text: str = ""
-    interval: str = ""
-    mood: str = ""  # good or bad, where the gap to the best baseline is beyond chance
+    text: str
+    interval: str
+    mood: str  # good or bad, where the gain over the best baseline is beyond chance
 
 
 def grid(result: Result) -> tuple[list[str], dict[str, list[Cell]]]:
     """A result's header, and each system's cells."""
-    metrics = list(dict.fromkeys(name for row in result.rows.values() for name in row))
-    rows: dict[str, list[Cell]] = {system: [] for system in result.rows}
-    for metric in metrics:
-        values = {s: row[metric] for s, row in result.rows.items() if row.get(metric) is not None}
-        usual = statistics.median(map(abs, values.values() or [0]))
-        for system, cells in rows.items():
-            if system not in values:
-                cells.append(Cell())
-                continue
-            ends = result.intervals.get(system, {}).get(metric, ())
-            low, high = result.gaps.get(system, {}).get(metric, (0, 0))
-            better = (low > 0) != (metric in LOWER_IS_BETTER)
-            mood = "" if low <= 0 <= high else "good" if better else "bad"
-            interval = " – ".join(figure(end, metric, usual) for end in ends)
-            cells.append(Cell(figure(values[system], metric, usual), interval, mood))
-    return ["", *map(label, metrics)], rows
+    metrics = dict.fromkeys(metric for row in result.rows.values() for metric in row)
+
+    def cell(system: str, metric: str, text: str) -> Cell:
+        ends = result.intervals.get(system, {}).get(metric, ())
+        low, high = result.gains.get(system, {}).get(metric, (0, 0))
+        mood = "good" if low > 0 else "bad" if high < 0 else ""
+        return Cell(text, " – ".join(format_score(end, metric) for end in ends), mood)
+
+    header, *rows = score_cells(result.rows)
+    return header, {
+        system: [cell(system, *pair) for pair in zip(metrics, texts, strict=True)]
+        for system, *texts in rows
+    }

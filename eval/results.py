@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from eval.charts import Chart
 from eval.data import Data
-from rnnkit.settings import OnProgress, Run
+from rnnkit import Chart, Comparison, OnProgress, Run, Verdict
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Rows = dict[str, dict[str, float]]  # system, then metric
-Ranges = dict[str, dict[str, tuple[float, float]]]  # 95% intervals, likewise
+Intervals = dict[str, dict[str, tuple[float, float]]]  # 95%, likewise
 
 
 @dataclass(frozen=True)
@@ -25,13 +24,9 @@ class Context:
     progress: OnProgress | None = None
 
     def run(self, seconds: float | None = None, steps: int | None = None) -> Run:
-        return Run(seconds, steps, self.seed, self.device, progress=self.progress)
-
-
-@dataclass(frozen=True)
-class Verdict:
-    text: str
-    mood: Literal["good", "unsure", "bad"]
+        return Run(
+            seconds=seconds, steps=steps, seed=self.seed, device=self.device, progress=self.progress
+        )
 
 
 @dataclass(frozen=True)
@@ -39,9 +34,9 @@ class Detail:
     """A table of text: slices, confusions or mistakes."""
 
     title: str
-    header: list[str]
+    header: Sequence[str]
     rows: list[list[str]]
-    labelled: bool = False  # its first column is the report's wording, not the user's text
+    labelled: bool = False  # its first column names the rows
 
 
 @dataclass
@@ -54,14 +49,21 @@ class Result:
     samples: dict[str, str] = field(default_factory=dict)
     charts: list[Chart] = field(default_factory=list)
     models: list[str] = field(default_factory=list)  # the rows under test; by default the first
-    intervals: Ranges = field(default_factory=dict)
-    gaps: Ranges = field(default_factory=dict)  # a model's score less the best baseline's, paired
+    intervals: Intervals = field(default_factory=dict)
+    gains: Intervals = field(default_factory=dict)  # of each model over the best baseline
     verdicts: list[Verdict] = field(default_factory=list)
     details: list[Detail] = field(default_factory=list)
     predictions: Callable[[], Iterable[pd.DataFrame]] | None = None
 
     def __post_init__(self) -> None:
         self.models = self.models or list(self.rows)[:1]
+
+    @classmethod
+    def of(cls, title: str, method: str, comparison: Comparison) -> Result:
+        result = cls(title, method, comparison.scores(), models=comparison.models)
+        result.intervals, result.gains = comparison.intervals(), comparison.gains()
+        result.verdicts = comparison.verdicts()
+        return result
 
 
 Task = Callable[[Context], list[Result]]

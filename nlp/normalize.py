@@ -1,4 +1,4 @@
-"""The plain form of a text: what is left when ways of typing the same thing are made alike."""
+"""Text normalization: the ways of typing the same thing are made alike."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from collections.abc import Iterable
 import opencc
 
 from rnnkit.errors import InputError
+from rnnkit.messages import Message
+from rnnkit.options import is_collection
 
 MAX_CHARACTERS = 10_000
 
@@ -42,20 +44,28 @@ def normalize(text: str) -> str:
 
 
 def normalize_checked(texts: Iterable[str], name: str) -> list[str]:
-    """The plain forms of texts from a caller, each of which must hold something to compare."""
-    if isinstance(texts, str):
-        raise InputError(f"{name} must be a list of texts, not one string.")
-    forms, texts = [], list(texts)
+    """Normalize texts from a caller, each of which must hold something to compare."""
+    if not is_collection(texts):
+        raise InputError(
+            "{name} must be a list of texts, such as one column of a table, not this {kind}.",
+            name=name,
+            kind=type(texts).__name__,
+        )
+    normalized, texts = [], list(texts)
     for text in texts:
-        if isinstance(text, str) and len(text) <= MAX_CHARACTERS and (form := normalize(text)):
-            forms.append(form)
+        if isinstance(text, str) and len(text) <= MAX_CHARACTERS and (result := normalize(text)):
+            normalized.append(result)
             continue
-        which = name if len(texts) == 1 else f"Item {len(forms)} of {name}"
+        if len(texts) > 1:
+            name = Message("Item {index} of {name}", index=len(normalized), name=name)
         if not isinstance(text, str):
-            raise InputError(f"{which} is {text!r:.40}, not a text.")
+            raise InputError("{name} is {value!r:.40}, not a text.", name=name, value=text)
         if len(text) > MAX_CHARACTERS:
             raise InputError(
-                f"{which} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}."
+                "{name} has {count:,} characters; the limit is {limit:,}.",
+                name=name,
+                count=len(text),
+                limit=MAX_CHARACTERS,
             )
-        raise InputError(f"{which} is empty. Give a sentence to compare.")
-    return forms
+        raise InputError("{name} is empty. Give a sentence to compare.", name=name)
+    return normalized

@@ -7,6 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from rnnkit import ranks
+
+_TOKENS_A_BATCH = 8192
+
 
 @dataclass(frozen=True)
 class Sequences:
@@ -65,3 +69,23 @@ def batches_by_length(
         cuts.append(cuts[-1] + max(1, int(fitting)))
     batches = [order[start:stop] for start, stop in pairwise(cuts)]
     return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
+
+
+class BatchSampler:
+    """Training batches of like length, shuffled anew each epoch. Any step's can be asked for."""
+
+    def __init__(self, lengths: np.ndarray, batch: int, seed: int) -> None:
+        self.lengths, self.batch, self.seed = lengths, batch, seed
+        self._epoch, self._batches = 0, self._shuffle(0)
+        self.steps = len(self._batches)  # in an epoch
+
+    def _shuffle(self, epoch: int) -> list[np.ndarray]:
+        rng = np.random.default_rng([self.seed, epoch])
+        return batches_by_length(self.lengths, self.batch, _TOKENS_A_BATCH, rng)
+
+    def rows(self, step: int) -> np.ndarray:
+        """This process's part of the batch."""
+        epoch, position = divmod(step, self.steps)
+        if epoch != self._epoch:
+            self._epoch, self._batches = epoch, self._shuffle(epoch)
+        return ranks.shard(self._batches[position % len(self._batches)])

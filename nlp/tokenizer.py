@@ -1,4 +1,7 @@
-"""Characters and whole words, and the cutting of text into them."""
+"""Vocabularies of characters and whole words, and the tokenizing of text with them.
+
+jieba finds the words for a new vocabulary. It is slow, so it is never used to tokenize.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +34,7 @@ def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
 
 
-def _end_to_end(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def _concatenate(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     ends = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
     return code_points("".join(texts)), ends
 
@@ -86,14 +89,14 @@ class Vocabulary:
 
     @cached_property
     def _trie(self) -> tuple[np.ndarray, np.ndarray]:
-        return _build_trie(*_end_to_end(self.entries))
+        return _build_trie(*_concatenate(self.entries))
 
     def tokenize(self, texts: Sequence[str]) -> Sequences:
-        """Each text as the fewest entries, the commonest among equals.
+        """Viterbi segmentation: each text as the fewest entries, the commonest among equals.
 
         An unknown character becomes minus its code point, so that two of them can be told apart.
         """
-        return Sequences(*_cut(*_end_to_end(texts), *self._trie))
+        return Sequences(*_segment(*_concatenate(texts), *self._trie))
 
 
 @kernel
@@ -146,7 +149,7 @@ def _respace(codes: Any, out: Any) -> int:
 
 
 @kernel
-def _cut(codes: Any, ends: Any, edges: Any, tokens: Any) -> Any:
+def _segment(codes: Any, ends: Any, edges: Any, tokens: Any) -> Any:
     ids, offsets = np.empty(2 * len(codes), np.int32), np.zeros(len(ends) + 1, np.int64)
     text, first, width = np.empty_like(ids), np.empty_like(ids), np.empty_like(ids)
     cost = np.empty(len(ids) + 1, np.float64)  # of the cheapest way from a position to the end
@@ -164,11 +167,8 @@ def _cut(codes: Any, ends: Any, edges: Any, tokens: Any) -> Any:
                 if tokens[node]:
                     total = cost[at + 1] + 20 + np.log(tokens[node])  # Zipf: rank gives frequency
                     if total < cost[start]:
-                        cost[start], first[start], width[start] = (
-                            total,
-                            tokens[node],
-                            at + 1 - start,
-                        )
+                        cost[start], first[start] = total, tokens[node]
+                        width[start] = at + 1 - start
         at = 0
         while at < n:
             ids[count] = first[at]
@@ -185,7 +185,7 @@ _SPACED_WORD = re.compile("[a-z\xdf-\u052f]+")
 
 @functools.cache
 def segmenter() -> Any:
-    """Our own, so that jieba's global one, its log and its cache in /tmp are left alone."""
+    """A private one, so that jieba's global one, its log and its cache in /tmp are left alone."""
     with warnings.catch_warnings(action="ignore"):
         import jieba
 
@@ -207,7 +207,7 @@ def as_entry(word: str) -> str:
 
 
 def count_words(texts: Iterable[str], dictionary: Sequence[str] = ()) -> Counter[str]:
-    """Vocabulary entries for the words of plain texts. Numbers are never words."""
+    """Vocabulary entries for the words of normalized texts. Numbers are never words."""
     counts: Counter[str] = Counter()
     chinese = []
     for text in texts:
@@ -225,7 +225,7 @@ def count_words(texts: Iterable[str], dictionary: Sequence[str] = ()) -> Counter
     return counts
 
 
-SPELLING_BITS = 16  # to say which character an unknown one is
+_UNKNOWN_BITS = 16
 
 
 def widths(text: str) -> np.ndarray:
@@ -233,6 +233,11 @@ def widths(text: str) -> np.ndarray:
     codes = code_points(text)
     wide = ((codes >= 0x2E80) & (codes < 0x10000)) | (codes >= 0x20000)
     return np.where(wide, 4, 1).astype(np.int32)
+
+
+def unknown_bits(ids: np.ndarray) -> np.ndarray:
+    """What a language model pays to say which character each unknown one is."""
+    return np.float32(_UNKNOWN_BITS) * (ids == UNKNOWN)
 
 
 def is_hanzi(character: str) -> bool:
@@ -247,14 +252,14 @@ def from_line_start(text: str, vocabulary: Vocabulary) -> np.ndarray:
 def nearest_character_ids(text: str, vocabulary: Vocabulary) -> np.ndarray:
     """One id a character. An unknown one is read as its nearest known form, if it has one."""
     if not isinstance(text, str):
-        raise InputError(f"Expected a text, not {text!r:.40}.")
-    stand_ins = {}
+        raise InputError("Expected a text, not {text!r:.40}.", text=text)
+    fallbacks = {}
     for character in set(text) - vocabulary.ids.keys():
-        bare = unicodedata.normalize("NFKD", character)[0]
-        forms = [TYPOGRAPHY.get(character, bare), character.swapcase()]
+        unaccented = unicodedata.normalize("NFKD", character)[0]
+        forms = [TYPOGRAPHY.get(character, unaccented), character.swapcase()]
         if is_hanzi(character):
             forms.append(normalize(character))
         elif "!" <= character <= "~":
             forms.append("。" if character == "." else chr(ord(character) + 0xFEE0))  # full width
-        stand_ins[ord(character)] = next((f for f in forms if f in vocabulary), character)
-    return vocabulary.character_ids(text.translate(stand_ins) if stand_ins else text)
+        fallbacks[ord(character)] = next((f for f in forms if f in vocabulary), character)
+    return vocabulary.character_ids(text.translate(fallbacks) if fallbacks else text)

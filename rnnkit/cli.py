@@ -5,12 +5,14 @@ from __future__ import annotations
 import atexit
 import gc
 import glob
+import inspect
 import io
 import json
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
+from dataclasses import MISSING
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -18,23 +20,22 @@ import typer
 
 from rnnkit import ranks
 from rnnkit.errors import InputError
-from rnnkit.settings import DEFAULT_SECONDS, Cell, OnProgress, Outcome, Progress
+from rnnkit.messages import Renderer, log
+from rnnkit.options import Option, Options
+from rnnkit.settings import Model, OnProgress, Progress, Run
 
 Chunk = TypeVar("Chunk", bound=Sized)
+Command = TypeVar("Command", bound=Callable[..., None])
 
-Option = typer.Option
-Model = Annotated[str, Option(help="A bundled model's name, or a model folder.")]
-Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
-Encoding = Annotated[str | None, Option(help="The file's encoding, to overrule the one found.")]
-Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
-OutTable = Annotated[Path | None, Option(help="Write a .csv, .tsv, .xlsx or .jsonl file.")]
-OutModel = Annotated[Path, Option(help="The folder to save the model in.")]
-Seconds = Annotated[float | None, Option(help="Time budget.", show_default=f"{DEFAULT_SECONDS:g}")]
-Steps = Annotated[int | None, Option(help="A budget in steps, which is reproducible.")]
-Seed = Annotated[int, Option(help="Seed of the random numbers.")]
-CellKind = Annotated[Cell, Option(help="The recurrent cell.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace the model in --out.")]
-Resume = Annotated[bool, Option("--resume", help="Go on with a run that was stopped.")]
+ModelName = Annotated[str, typer.Option(help="A bundled model's name, or a model folder.")]
+Device = Annotated[str, typer.Option(help=Run.options()["device"].help)]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+OutTable = Annotated[Path | None, typer.Option(help="Write a .csv, .tsv, .xlsx or .jsonl file.")]
+OutModel = Annotated[Path, typer.Option(help="The folder to save the model in.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the model in --out.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on with a run that was stopped.")]
+
+_FLAGS: dict[str, str] = {}  # by option: those that are not its name with dashes
 
 
 def new_app(description: str) -> typer.Typer:
@@ -47,6 +48,50 @@ def new_app(description: str) -> typer.Typer:
     )
 
 
+def with_options(*classes: type[Options]) -> Callable[[Command], Command]:
+    """Give a command the fields of these dataclasses as flags. It takes them as `**options`."""
+
+    def decorate(command: Command) -> Command:
+        *parameters, _ = inspect.signature(command, eval_str=True).parameters.values()
+        declared = {name: o for kind in classes for name, o in kind.options().items() if o.help}
+        for parameter in parameters:
+            declared.pop(parameter.name, None)
+        parameters += map(_parameter, declared.values())
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        return command
+
+    return decorate
+
+
+def _parameter(option: Option) -> inspect.Parameter:
+    if option.flags:
+        _FLAGS[option.name] = option.flags
+    kind = list[option.type] if option.repeatable else option.type  # type: ignore[name-defined]
+    flag = typer.Option(*option.flags.split(), help=option.help)
+    return inspect.Parameter(
+        option.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=inspect.Parameter.empty if option.default is MISSING else option.default,
+        annotation=Annotated[kind | None, flag],
+    )
+
+
+def _name_flag(name: str, value: str) -> str:
+    dashed = name.replace("_", "-")
+    on, _, off = _FLAGS.get(name, f"--{dashed}").split()[0].partition("/")
+    if value == "False":
+        return off or f"--no-{dashed}"
+    return on if value in ("", "True") else f"{on} {value.lower()}"
+
+
+render = Renderer(name_option=_name_flag)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.msg)
+
+
 def main(app: typer.Typer, name: str) -> None:
     """Run a command. Notes go to standard error, and bad input exits 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -55,15 +100,13 @@ def main(app: typer.Typer, name: str) -> None:
     # them again and again, and once more at exit, which is a quarter of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    log = logging.getLogger("rnnkit")
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(_Notes())
     log.setLevel(logging.INFO)
     log.propagate = False
-    log.handlers[-1].addFilter(lambda _: not ranks.rank)
     try:
         app(prog_name=f"python -m {name}")
     except InputError as error:
-        note(f"Error: {error}")
+        note(f"Error: {render(error.message)}")
         sys.exit(2)
     except OSError as error:  # such as a full disk behind standard output
         note(f"Error: {error}")
@@ -72,7 +115,7 @@ def main(app: typer.Typer, name: str) -> None:
 
 def note(message: str) -> None:
     if not ranks.rank:
-        print(message, file=sys.stderr)
+        print(render(message), file=sys.stderr)
 
 
 def print_json(value: object) -> None:
@@ -93,26 +136,26 @@ def progress_bar(title: str) -> Iterator[OnProgress]:
     """A training callback that draws a bar."""
     with _bar(title) as bar:
 
-        def draw(at: Progress) -> None:
-            score = "" if at.score is None else f", validation {at.score:.4f}"
-            bar.set_postfix_str(f"step {at.step}, loss {at.loss:.3f}{score}", refresh=False)
-            bar.update(at.fraction - bar.n)
-            if at.sample and not ranks.rank:
-                bar.write(
-                    f"[step {at.step:,}] {json.dumps(at.sample, ensure_ascii=False)}", sys.stderr
-                )
+        def draw(progress: Progress) -> None:
+            score = "" if progress.score is None else f", validation {progress.score:.4f}"
+            status = f"step {progress.step}, loss {progress.loss:.3f}{score}"
+            bar.set_postfix_str(status, refresh=False)
+            bar.update(progress.fraction - bar.n)
+            if progress.sample and not ranks.rank:
+                sample = json.dumps(progress.sample, ensure_ascii=False)
+                bar.write(f"[step {progress.step:,}] {sample}", sys.stderr)
 
         yield draw
 
 
 @contextmanager
-def share_bar(title: str) -> Iterator[Callable[[float], object]]:
-    """A callback that draws a bar from the share that is done."""
+def fraction_bar(title: str) -> Iterator[Callable[[float], object]]:
+    """A callback that draws a bar from the fraction that is done."""
     with _bar(title) as bar:
-        yield lambda share: bar.update(share - bar.n)
+        yield lambda fraction: bar.update(fraction - bar.n)
 
 
-def counted(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+def count_rows(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """Pass on pieces of a table, showing how many rows have gone by."""
     from tqdm import tqdm
 
@@ -122,45 +165,45 @@ def counted(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
             bar.update(len(chunk))
 
 
-def checkpoint_for(out: Path, overwrite: bool, resume: bool) -> Path:
-    """Check, before any training, that the model can go to `out`; name the checkpoint beside it."""
-    checkpoint = Path(f"{out.resolve()}.checkpoint")
-    ranks.by_first(lambda: _clear_the_way(out, checkpoint, overwrite, resume))
-    return checkpoint
-
-
-def _clear_the_way(out: Path, checkpoint: Path, overwrite: bool, resume: bool) -> None:
-    from rnnkit.model_folder import check_destination
-
-    found = _stages(checkpoint)
-    if resume and not found:
-        raise InputError(f"There is no run to resume: {checkpoint} does not exist.")
-    if found and not (resume or overwrite):
-        raise InputError(f"{found[0]} holds an unfinished run. Add --resume or --overwrite.")
-    check_destination(out, overwrite or resume)
-    for stage in () if resume else found:
-        stage.unlink()
-
-
-def _stages(checkpoint: Path) -> list[Path]:
-    """The files that exist of a run's checkpoint and those of its stages."""
-    stages = checkpoint.parent.glob(f"{glob.escape(checkpoint.name)}-*.checkpoint")
-    return [path for path in (checkpoint, *stages) if path.is_file()]
-
-
-def finish_training(
-    model: Any, summary: object, out: Path, replace: bool, checkpoint: Path
+def train_and_save(
+    fit: Callable[..., Model], out: Path, overwrite: bool, resume: bool, summary: str = "report"
 ) -> None:
-    """Save a trained model, say how the run ended, and drop its checkpoint unless there is more."""
+    """Call `fit` with a `checkpoint` and a `progress` bar; save the model; print a summary."""
+    checkpoint = Path(f"{out.resolve()}.checkpoint")
+    ranks.on_first(lambda: _prepare(out, checkpoint, overwrite, resume))
+    with progress_bar("Training") as progress:
+        model = fit(checkpoint=checkpoint, progress=progress)
     if ranks.rank:
         return
-    model.save(out, replace)
-    print(str(summary).rstrip())
-    outcome: Outcome | None = model.outcome
+    model.save(out, overwrite or resume)
+    print(render(getattr(model, summary) or "").rstrip())
+    outcome = model.outcome
     spent = f" after {outcome.steps:,} steps in {outcome.seconds:.0f} s" if outcome else ""
     note(f"Saved {out}{spent}.")
     if outcome and outcome.ended == "interrupted":
         note("Stopped early with the best model so far. To go on, repeat it with --resume.")
         return
-    for stage in _stages(checkpoint):
-        stage.unlink()
+    for file in _checkpoint_files(checkpoint):
+        file.unlink()
+
+
+def _prepare(out: Path, checkpoint: Path, overwrite: bool, resume: bool) -> None:
+    """Check, before any training, that the model can go to `out`."""
+    from rnnkit.model_folder import check_destination
+
+    files = _checkpoint_files(checkpoint)
+    if resume and not files:
+        raise InputError("There is no run to resume: {path} does not exist.", path=checkpoint)
+    if files and not (resume or overwrite):
+        raise InputError(
+            "{path} holds an unfinished run. Add --resume or --overwrite.", path=files[0]
+        )
+    check_destination(out, overwrite or resume)
+    for file in () if resume else files:
+        file.unlink()
+
+
+def _checkpoint_files(checkpoint: Path) -> list[Path]:
+    """The files that exist of a run's checkpoint and those of its stages."""
+    stages = checkpoint.parent.glob(f"{glob.escape(checkpoint.name)}-*.checkpoint")
+    return [path for path in (checkpoint, *stages) if path.is_file()]

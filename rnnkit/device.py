@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from rnnkit import ranks
 from rnnkit.errors import InputError
+from rnnkit.options import check
 from rnnkit.settings import Cell
 
 if TYPE_CHECKING:
@@ -24,28 +25,33 @@ def choose_device(request: str = "auto") -> torch.device:
     import torch
 
     limit_threads()
-    present = {
+    available = {
         "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
         "mps": int(torch.backends.mps.is_available() and ranks.count == 1),
         "cpu": 1,
     }
     if request == "auto":
-        return torch.device(next(kind for kind, count in present.items() if count))
+        return torch.device(next(kind for kind, count in available.items() if count))
     kind, colon, index = request.lower().partition(":")
-    if kind not in present or (colon and not index.isdecimal()):
-        raise InputError(f"Unknown device {request!r}. Use auto, cpu, cuda, cuda:N or mps.")
-    if index and ranks.count > 1:
-        raise InputError("With several processes, each takes its own GPU. Use --device cuda.")
-    if int(index or 0) >= present[kind]:
+    if kind not in available or (colon and not index.isdecimal()):
         raise InputError(
-            f"The device {request!r} was asked for, but PyTorch finds {present[kind]} "
-            f"{kind.upper()} device(s) here. Use auto or cpu."
+            "Unknown device {request!r}. Use auto, cpu, cuda, cuda:N or mps.", request=request
+        )
+    if index and ranks.count > 1:
+        raise InputError("With several processes, each takes its own GPU. Use {--device=cuda}.")
+    if int(index or 0) >= available[kind]:
+        raise InputError(
+            "The device {request!r} was asked for, but PyTorch finds {count} {kind} "
+            "device(s) here. Use auto or cpu.",
+            request=request,
+            count=available[kind],
+            kind=kind.upper(),
         )
     return torch.device(kind, int(index)) if index else torch.device(kind)
 
 
 def check_device(request: str) -> None:
-    if request not in ("auto", "cpu"):
+    if check("device", request, str) not in ("auto", "cpu"):
         choose_device(request)
 
 
@@ -84,6 +90,7 @@ def to_device(values: np.ndarray, device: torch.device) -> torch.Tensor:
 
 @contextmanager
 def explain_oom() -> Iterator[None]:
+    """Turn a GPU's out-of-memory error into a message."""
     import torch
 
     try:
@@ -91,7 +98,7 @@ def explain_oom() -> Iterator[None]:
     except RuntimeError as error:
         if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
             raise
-        raise InputError("The GPU ran out of memory. Free some, or use --device cpu.") from error
+        raise InputError("The GPU ran out of memory. Free some, or use {--device=cpu}.") from error
 
 
 def split_on_oom(work: Callable[[np.ndarray], Part], rows: np.ndarray) -> list[Part]:
@@ -108,8 +115,8 @@ def cpu_threads() -> int:
     """The cores that this process may use, within a container's CPU limit and OMP_NUM_THREADS."""
     import joblib
 
-    asked, cores = os.environ.get("OMP_NUM_THREADS", ""), int(joblib.cpu_count())
-    return min(cores, int(asked) or 1) if asked.isdecimal() else cores
+    requested, cores = os.environ.get("OMP_NUM_THREADS", ""), int(joblib.cpu_count())
+    return min(cores, int(requested) or 1) if requested.isdecimal() else cores
 
 
 def limit_threads() -> None:

@@ -13,6 +13,7 @@ from typing import IO
 import numpy as np
 
 from rnnkit.errors import InputError
+from rnnkit.messages import Message
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,22 @@ class Limits:
     columns: int = 200_000
     cells: int = 100_000_000  # held at once: a whole table, series on their grid, or a forecast
 
-    def check(self, name: object, kind: str, found: int) -> None:
-        if found <= (limit := getattr(self, kind)):
+    def check(self, name: object, kind: str, amount: int) -> None:
+        if amount <= (limit := getattr(self, kind)):
             return
+        facts = {"name": name, "limit": limit / 1e6 if kind in ("size", "line") else limit}
         if kind == "size":
-            raise InputError(f"{name} is past the limit of {limit / 1e6:,g} MB, once unpacked.")
+            raise InputError("{name} is past the limit of {limit:,g} MB, once unpacked.", **facts)
         if kind == "line":
-            raise InputError(f"{name} has a line past the limit of {limit / 1e6:,g} MB.")
-        raise InputError(f"{name} is past the limit of {limit:,} {kind}. Split it.")
+            raise InputError("{name} has a line past the limit of {limit:,g} MB.", **facts)
+        raise InputError(
+            "{name} is past the limit of {limit:,} {things}. Split it.",
+            **facts,
+            things=_COUNTED[kind],
+        )
 
 
+_COUNTED = {"rows": Message("rows"), "columns": Message("columns"), "cells": Message("cells")}
 _CURRENT = ContextVar("limits", default=Limits())  # noqa: B039 (it is frozen)
 current = _CURRENT.get
 

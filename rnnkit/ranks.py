@@ -34,22 +34,22 @@ def joined() -> Iterator[None]:
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % gpus)
     cuda = gpus >= int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # NCCL needs a GPU a process
     rank, count = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-    backend, place = "cpu:gloo,cuda:nccl" if cuda else "gloo", os.environ.get("RNNKIT_RENDEZVOUS")
-    distributed.init_process_group(backend, place, world_size=count, rank=rank)
+    backend, address = "cpu:gloo,cuda:nccl" if cuda else "gloo", os.environ.get("RNNKIT_RENDEZVOUS")
+    distributed.init_process_group(backend, address, world_size=count, rank=rank)
     try:
         yield
-        gathered(None)  # none leaves while another still needs it
+        all_gather(None)  # none leaves while another still needs it
     finally:
         rank, count = 0, 1
         distributed.destroy_process_group()
 
 
-def share(rows: Any) -> Any:
+def shard(rows: Any) -> Any:
     """This process's part of a training batch. No part is empty."""
     return rows[rank % len(rows) :: count]
 
 
-def gathered(value: Value) -> list[Value]:
+def all_gather(value: Value) -> list[Value]:
     """Every process's value, by rank."""
     if count == 1:
         return [value]
@@ -60,7 +60,7 @@ def gathered(value: Value) -> list[Value]:
     return values
 
 
-def largest(*numbers: float) -> list[float]:
+def all_max(*numbers: float) -> list[float]:
     """Of each number, over the processes. This goes by the host, so a GPU need not catch up."""
     if count == 1:
         return list(numbers)
@@ -71,30 +71,31 @@ def largest(*numbers: float) -> list[float]:
     return values.tolist()
 
 
-def _attempt(work: Callable[[], Value], wanted: bool) -> list[Any]:
+def _gather_results(work: Callable[[], Value], takes_part: bool) -> list[Any]:
     """Each process's result. Bad input that one of them meets is raised in all."""
     outcome: object = None
     try:
-        outcome = work() if wanted else None
+        outcome = work() if takes_part else None
     except InputError as error:
         outcome = error
-    for found in (outcomes := gathered(outcome)):
-        if isinstance(found, InputError):
-            raise found
+    outcomes = all_gather(outcome)
+    for error_or_result in outcomes:
+        if isinstance(error_or_result, InputError):
+            raise error_or_result
     return outcomes
 
 
-def by_first(work: Callable[[], Value]) -> Value:
+def on_first(work: Callable[[], Value]) -> Value:
     """Only the first process does `work`, and all get its result."""
-    return work() if count == 1 else _attempt(work, rank == 0)[0]
+    return work() if count == 1 else _gather_results(work, rank == 0)[0]
 
 
-def spread(work: Callable[[slice], np.ndarray], rows: int) -> np.ndarray:
+def map_rows(work: Callable[[slice], np.ndarray], rows: int) -> np.ndarray:
     """Each process does `work` on its stretch of the rows, and all get the whole result."""
     if count == 1 or not rows:
         return work(slice(None))
     import numpy as np
 
-    own = slice(rows * rank // count, rows * (rank + 1) // count)
-    parts = _attempt(lambda: work(own), own.stop > own.start)
+    part = slice(rows * rank // count, rows * (rank + 1) // count)
+    parts = _gather_results(lambda: work(part), part.stop > part.start)
     return np.concatenate([part for part in parts if part is not None])

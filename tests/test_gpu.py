@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 import torch
 
+from eval import SAMPLES
 from eval.speed import inputs
-from eval.tasks.sample import SAMPLES
 from nlp import Generator, Matcher
 from rnnkit.nn import training
 from timeseries import Forecaster, airline

@@ -1,4 +1,4 @@
-"""The rhythm of a table's dates: how many steps lie between two, and which come next."""
+"""The frequency of a table's dates: how many steps lie between two, and which come next."""
 
 from __future__ import annotations
 
@@ -8,9 +8,20 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from rnnkit.messages import Message
+
 _MINUTE, _DAY = 60_000, 86_400_000  # in milliseconds, the unit of every stamp here
 _WEEK, _MONTH = 7 * _DAY, 30.436875 * _DAY
 STAMP = "datetime64[ms]"
+_NAMES = {
+    ("count", 1): Message("numbered"),
+    ("month", 1): Message("monthly"),
+    ("month", 3): Message("quarterly"),
+    ("month", 12): Message("yearly"),
+    ("time", 60 * _MINUTE): Message("hourly"),
+    ("time", _DAY): Message("daily"),
+    ("time", _WEEK): Message("weekly"),
+}
 
 
 @dataclass(frozen=True)
@@ -58,24 +69,20 @@ class Calendar:
 
     @property
     def name(self) -> str:
+        """A trained model stores this text, and asks the same of each table that it is given."""
         if self.unit == "half-month":
-            return "twice monthly"
-        if self.unit != "time":
-            named = (
-                {1: "monthly", 3: "quarterly", 12: "yearly"}
-                if self.unit == "month"
-                else {1: "numbered"}
-            )
-            return named.get(
-                self.step, f"every {self.step} {'months' if self.unit == 'month' else 'numbers'}"
-            )
-        named = {60 * _MINUTE: "hourly", _DAY: "daily", _WEEK: "weekly"}
-        other = (
-            f"every {self.step / _DAY:g} days"
-            if self.step > _DAY
-            else f"every {self.step / _MINUTE:g} minutes"
-        )
-        return named.get(self.step, other) + (", in working time" if self.slots else "")
+            return Message("twice monthly")
+        if (self.unit, self.step) in _NAMES:
+            name = _NAMES[self.unit, self.step]
+        elif self.unit == "month":
+            name = Message("every {step} months", step=self.step)
+        elif self.unit == "count":
+            name = Message("every {step} numbers", step=self.step)
+        elif self.step > _DAY:
+            name = Message("every {step:g} days", step=self.step / _DAY)
+        else:
+            name = Message("every {step:g} minutes", step=self.step / _MINUTE)
+        return Message("{frequency}, in working time", frequency=name) if self.slots else name
 
     @property
     def periods(self) -> tuple[int, int] | None:
@@ -127,8 +134,8 @@ class Calendar:
         if self.unit != "month":
             return stamps + steps * self.step
         dates = stamps.astype(STAMP)
-        own = dates.astype("datetime64[M]")
-        month = own + steps * self.step
+        start_month = dates.astype("datetime64[M]")
+        month = start_month + steps * self.step
         last = (month + 1).astype("datetime64[D]") - 1
         if self.month_end:
             last = (
@@ -136,7 +143,7 @@ class Calendar:
             )
             return last.astype(STAMP).astype(np.int64) + stamps % _DAY
         return np.minimum(
-            (month + (dates - own)).astype(np.int64),
+            (month + (dates - start_month)).astype(np.int64),
             last.astype(STAMP).astype(np.int64) + stamps % _DAY,
         )
 
@@ -154,7 +161,7 @@ class Calendar:
         working = np.argsort(off.reshape(later.shape), axis=1, kind="stable")[:, :horizon]
         return np.take_along_axis(later, working, 1), working + 1
 
-    def shown(self, stamps: np.ndarray) -> np.ndarray:
+    def dates(self, stamps: np.ndarray) -> np.ndarray:
         return stamps if self.unit == "count" else stamps.astype(STAMP).astype("datetime64[us]")
 
 

@@ -1,4 +1,4 @@
-"""Forecast errors, and the two baselines that every forecast is held against."""
+"""Forecast errors, and the baselines that every forecast is held against."""
 
 from __future__ import annotations
 
@@ -7,13 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from rnnkit.messages import Message
 from timeseries.panel import Panel
 from timeseries.settings import MEDIAN
 
-
-def _mean(values: np.ndarray) -> float:
-    known = values[np.isfinite(values)]
-    return float(known.mean()) if len(known) else float("nan")
+_LAST, _SEASONAL = Message("Last value"), Message("Seasonal naive")
+_BASE_RATE, _ZERO = Message("Base rate"), Message("Zero")
+PHRASES: dict[str, str] = {  # that name the baselines in a sentence
+    _LAST: Message("the last value"),
+    _SEASONAL: Message("the seasonal naive forecast"),
+    _BASE_RATE: Message("the base rate"),
+    _ZERO: Message("a forecast of zero"),
+}
 
 
 def terms(
@@ -27,21 +32,23 @@ def terms(
 
     sMAPE runs from 0 to 200, and coverage is the percentage of values inside a range.
     """
-    off, size = np.abs(forecast - actual), np.abs(forecast) + np.abs(actual)
+    error, size = np.abs(forecast - actual), np.abs(forecast) + np.abs(actual)
     if yes_no:
-        return {"brier": off**2, "accuracy": 100 * ((forecast >= 0.5) == actual) + 0 * actual}
+        return {"brier": error**2, "accuracy": 100 * ((forecast >= 0.5) == actual) + 0 * actual}
     with np.errstate(divide="ignore", invalid="ignore"):
-        smape = 200 * np.where(size == 0, 0, off / size)
-        found = {"mae": off, "rmse": off**2, "smape": smape, "mase": off / scale[:, None]}
+        smape = 200 * np.where(size == 0, 0, error / size)
+        by_metric = {"mae": error, "rmse": error**2, "smape": smape, "mase": error / scale[:, None]}
     if quantiles is not None:
         lo_95, lo_80, _, hi_80, hi_95 = np.moveaxis(quantiles, -1, 0)
         for name, lo, hi in (("coverage_80", lo_80, hi_80), ("coverage_95", lo_95, hi_95)):
-            found[name] = 100 * ((lo <= actual) & (actual <= hi)) + 0 * actual
-    return found
+            by_metric[name] = 100 * ((lo <= actual) & (actual <= hi)) + 0 * actual
+    return by_metric
 
 
-def averaged(found: dict[str, np.ndarray], mean: Callable[[Any], Any] = _mean) -> dict[str, Any]:
-    return {name: mean(own) ** (0.5 if name == "rmse" else 1) for name, own in found.items()}
+def averaged(by_metric: dict[str, np.ndarray], mean: Callable[[Any], Any]) -> dict[str, Any]:
+    return {
+        name: mean(values) ** (0.5 if name == "rmse" else 1) for name, values in by_metric.items()
+    }
 
 
 def _mean_so_far(
@@ -61,10 +68,10 @@ def _mean_so_far(
 def naive_scale(panel: Panel, series: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """MASE's divisor: the mean change over one season, before `rows`."""
     y, lag = panel.values[: panel.targets], panel.periods[0]
-    seasonal, plain = (
+    seasonal, one_step = (
         _mean_so_far(panel, np.abs(y - np.roll(y, k, axis=1)), series, rows, k) for k in (lag, 1)
     )
-    return np.where(np.isnan(seasonal), plain, seasonal)
+    return np.where(np.isnan(seasonal), one_step, seasonal)
 
 
 def base_rate(panel: Panel, series: np.ndarray, rows: np.ndarray, horizon: int) -> np.ndarray:
@@ -74,20 +81,30 @@ def base_rate(panel: Panel, series: np.ndarray, rows: np.ndarray, horizon: int) 
     return np.tile(((share * seen + 0.5) / (seen + 1))[:, None, None], (1, horizon, 5))
 
 
+def last_value(panel: Panel, series: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The newest before `rows`, or NaN."""
+    y = panel.values[: panel.targets].ravel()
+    newest = np.maximum.accumulate(np.where(np.isfinite(y), np.arange(len(y)), 0))
+    newest = newest[panel.flat(series, rows - 1)]
+    return np.where(
+        newest >= panel.flat(series, panel.offsets[panel.block[series]]), y[newest], np.nan
+    )
+
+
 def baselines(
     panel: Panel, series: np.ndarray, rows: np.ndarray, horizon: int
 ) -> dict[str, np.ndarray]:
-    y = panel.values[: panel.targets].ravel()
-    newest = np.maximum.accumulate(np.where(np.isfinite(y), np.arange(len(y)), 0))[
-        panel.flat(series, rows - 1)
-    ]
-    own = newest >= panel.flat(series, panel.offsets[panel.block[series]])
-    found = {"Last value": np.tile(np.where(own, y[newest], np.nan)[:, None], (1, horizon))}
+    """Those that suit the table, each as (series, horizon)."""
+    last, y = (
+        np.tile(last_value(panel, series, rows)[:, None], horizon),
+        panel.values[: panel.targets],
+    )
     if panel.is_yes_no:
-        found["Base rate"] = base_rate(panel, series, rows, horizon)[..., MEDIAN]
-    elif (period := panel.periods[0]) > 1:
+        return {_LAST: last, _BASE_RATE: base_rate(panel, series, rows, horizon)[..., MEDIAN]}
+    forecasts: dict[str, np.ndarray] = {_LAST: last}
+    if (period := panel.periods[0]) > 1:
         seasonal = panel.window(series, rows, np.arange(horizon) % period - period)
-        found["Seasonal naive"] = np.where(np.isnan(seasonal), found["Last value"], seasonal)
-    if not panel.is_yes_no and (y == 0).sum() > 0.3 * np.isfinite(y).sum():
-        found["Zero"] = np.zeros((len(rows), horizon))  # hard to beat where most steps are zero
-    return found
+        forecasts[_SEASONAL] = np.where(np.isnan(seasonal), last, seasonal)
+    if (y == 0).sum() > 0.3 * np.isfinite(y).sum():
+        forecasts[_ZERO] = np.zeros_like(last)  # hard to beat where most steps are zero
+    return forecasts

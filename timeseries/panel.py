@@ -1,8 +1,8 @@
-"""Checked series on a regular grid, laid end to end."""
+"""Checked series on a regular grid, laid end to end, and their forecasts as a table."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,11 @@ from rnnkit.errors import InputError
 from rnnkit.io.table import name_key
 from timeseries.calendar import Calendar
 from timeseries.settings import BANDS, Names, as_list
+
+Predict = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
+"""From series, their rows and a horizon to the (series, horizon, quantiles) from those rows on."""
+
+_COLUMNS = ("forecast", "lo_80", "hi_80", "lo_95", "hi_95")
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,9 @@ class Panel:
         """Those named; else the inputs that are filled in for `horizon` rows after the targets."""
         inputs = {name_key(name): name for name in self.columns[self.targets :]}
         if unknown := [name for name in as_list(named) if name_key(name) not in inputs]:
-            raise InputError(f"There is no input column of numbers called {unknown[0]!r}.")
+            raise InputError(
+                "There is no input column of numbers called {unknown!r}.", unknown=unknown[0]
+            )
         if named is not None:
             return [inputs[name_key(name)] for name in as_list(named)]
         if (self.ends + horizon > self.offsets[1:]).any():
@@ -54,16 +61,14 @@ class Panel:
     def check_known(self, names: list[str], steps: np.ndarray) -> None:
         series = np.arange(len(self.block))
         for name in names:
-            ahead = self.window(
-                series,
-                self.ends[self.block],
-                np.arange(steps.max()),
-                np.array([self.columns.index(name)]),
-            )
+            column = np.array([self.columns.index(name)])
+            ahead = self.window(series, self.ends[self.block], np.arange(steps.max()), column)
             if np.isnan(np.take_along_axis(ahead[..., 0], steps - 1, 1)).any():
                 raise InputError(
-                    f"The model needs {name} for each of the next {steps.shape[1]} steps. Add "
-                    "those rows to the table, with the target left empty."
+                    "The model needs {name} for each of the next {horizon} steps. Add those rows "
+                    "to the table, with the target left empty.",
+                    name=name,
+                    horizon=steps.shape[1],
                 )
 
     def flat(self, series: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -85,16 +90,27 @@ class Panel:
             return np.where(inside, self.values[self.target[series, None], at], np.nan)
         return np.where(inside[..., None], self.values[column, at[..., None]], np.nan)
 
-    def recent(self, series: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
-        """The dates and values of one series' last `steps` at most."""
-        at, block = np.array([series]), self.block[series]
-        back, end = (
-            np.arange(-min(steps, self.ends[block] - self.offsets[block]), 0),
-            self.ends[[block]],
-        )
-        return self.calendar.shown(self.stamps(at, end[:, None] + back))[0], self.window(
-            at, end, back
-        )[0]
+    def history(self, series: int, steps: int, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """The dates and values of one series' `steps` before `row`, or of as many as it has."""
+        one, rows = np.array([series]), np.array([row])
+        back = np.arange(-min(steps, row - self.offsets[self.block[series]]), 0)
+        dates = self.calendar.dates(self.stamps(one, rows[:, None] + back))
+        return dates[0], self.window(one, rows, back)[0]
+
+    def forecast_frame(
+        self, series: np.ndarray, stamps: np.ndarray, quantiles: np.ndarray
+    ) -> pd.DataFrame:
+        """For yes/no, `forecast` is the probability of yes, and there are no ranges."""
+        names = pd.Series(self.names).infer_objects().array
+        columns = {
+            "unique_id": names.take(series.repeat(stamps.shape[1])),
+            "ds": self.calendar.dates(stamps).ravel(),
+        }
+        for name in _COLUMNS[: 1 if self.is_yes_no else None]:
+            columns[name] = quantiles[..., BANDS.index(name)].ravel()
+        frame = pd.DataFrame(columns)
+        frame.attrs = {"repairs": self.repairs, "failed": self.failed}
+        return frame
 
     def stamps(self, series: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`rows` is (series, any number)."""
@@ -113,35 +129,11 @@ def series_names(
     return np.array([f"{ids[b]}/{targets[t]}" for b, t in zip(block, target, strict=True)], object)
 
 
-_ORDER = ("forecast", "lo_80", "hi_80", "lo_95", "hi_95")
-
-
-def as_frame(
-    panel: Panel, series: np.ndarray, stamps: np.ndarray, quantiles: np.ndarray
-) -> pd.DataFrame:
-    """For yes/no, `forecast` is the probability of yes, and there are no ranges."""
-    names = pd.Series(panel.names).infer_objects().array
-    columns = {
-        "unique_id": names.take(series.repeat(stamps.shape[1])),
-        "ds": panel.calendar.shown(stamps).ravel(),
-    }
-    for name in _ORDER[: 1 if panel.is_yes_no else None]:
-        columns[name] = quantiles[..., BANDS.index(name)].ravel()
-    frame = pd.DataFrame(columns)
-    frame.attrs = {"repairs": panel.repairs, "failed": panel.failed}
-    return frame
-
-
 def for_writing(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """In pieces, with dates as short as they can be, and numbers to seven figures."""
     dates = {name: frame[name].astype(str) for name in frame.select_dtypes("datetime")}
     frame = frame.assign(**dates)
     for start in range(0, len(frame), 50_000):
         piece = frame.iloc[start : start + 50_000]
-        yield piece.assign(
-            **{
-                n: [float(f"{x:.7g}") for x in piece[n].tolist()]
-                for n in piece.select_dtypes(float)
-                if n not in ("y", "unique_id")
-            }
-        )
+        rounded = [name for name in piece.select_dtypes(float) if name not in ("y", "unique_id")]
+        yield piece.assign(**{n: [float(f"{x:.7g}") for x in piece[n].tolist()] for n in rounded})

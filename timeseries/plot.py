@@ -1,77 +1,66 @@
-"""A picture of each series' recent past, its forecast and its ranges."""
+"""The chart of a forecast, which the command, the evaluator and the page all show."""
 
 from __future__ import annotations
 
-from pathlib import Path
+from collections.abc import Mapping
 
-import matplotlib
+import numpy as np
 import pandas as pd
-from matplotlib import dates, font_manager
-from matplotlib.figure import Figure
 
+from rnnkit.charts import Band, Chart, Line
 from rnnkit.errors import InputError
-from rnnkit.io.write import replacing
-from rnnkit.settings import PathLike
+from rnnkit.messages import Message
 from timeseries.panel import Panel
 
-_MOST = 6
-_CHINESE = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "SimHei")
-INK, ACCENT = "#334155", "#0d9488"
+
+def forecast_chart(
+    panel: Panel,
+    series: int,
+    row: int,
+    forecasts: Mapping[str, pd.DataFrame],
+    history: int = 0,
+    backtest: pd.DataFrame | None = None,
+) -> Chart:
+    """A series up to `row`, and each model's forecast from there, with its ranges.
+
+    A forecast's `y` column, if it has one, continues the series. `history` is how many steps of
+    the past to keep for a viewer that can pan, beyond those that are in view.
+    """
+    first = next(iter(forecasts.values()))
+    in_view = max(5 * len(first), 3 * panel.periods[0], 40)
+    dates, values = panel.history(series, max(in_view, history), row)
+    start = dates[-in_view:][0]
+    if "y" in first:
+        dates, values = np.append(dates, first.ds), np.append(values, first.y)
+    lines = [Line.of(Message("Actual"), dates, values, style="reference")]
+    for name, frame in forecasts.items():
+        levels = (95, 80) if "lo_80" in frame else ()
+        bands = [
+            Band(Message("{level}% range", level=n), [*frame[f"lo_{n}"]], [*frame[f"hi_{n}"]])
+            for n in levels
+        ]
+        lines.append(Line.of(name, frame.ds, frame.forecast, bands=bands))
+    if backtest is not None:
+        shown = backtest[backtest.ds >= dates[0]].drop_duplicates("ds").sort_values("ds")
+        lines.append(Line.of(Message("Backtest"), shown.ds, shown.forecast, style="points"))
+    return Chart(
+        str(panel.names[series]), "", "", lines, wide=True, x_start=Line.x_values([start])[0]
+    )
 
 
-def check_picture(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"Cannot tell what to draw in {path}. Use .png, .svg or .pdf.")
-
-
-def plot(panel: Panel, forecast: pd.DataFrame, path: PathLike) -> None:
-    check_picture(path)
-    count = min(len(panel.block), _MOST)
-    installed = {font.name for font in font_manager.fontManager.ttflist}
-    fonts = ["DejaVu Sans", *(name for name in _CHINESE if name in installed)]
-    with (
-        matplotlib.rc_context({"font.family": fonts, "text.parse_math": False}),
-        replacing(path) as new,
-    ):
-        figure = Figure((9, 1 + 2.6 * count), dpi=110, layout="constrained")
-        for series, axes in enumerate(figure.subplots(count, squeeze=False)[:, 0]):
-            own = forecast[forecast.unique_id == panel.names[series]]
-            axes.plot(
-                *panel.recent(series, max(5 * len(own), 3 * panel.periods[0], 40)),
-                color=INK,
-                lw=1.2,
-                marker=".",
-                ms=2,
-                label="Past",
-            )
-            axes.plot(
-                own.ds,
-                own.forecast,
-                color=ACCENT,
-                lw=2,
-                marker="o" if len(own) < 4 else "",
-                label="Probability" if panel.is_yes_no else "Forecast",
-            )
-            for level, alpha in () if panel.is_yes_no else ((80, 0.28), (95, 0.12)):
-                axes.fill_between(
-                    own.ds,
-                    own[f"lo_{level}"],
-                    own[f"hi_{level}"],
-                    color=ACCENT,
-                    alpha=alpha,
-                    lw=0 if len(own) > 1 else 8,
-                    label=f"{level}% range",
-                )
-            if panel.calendar.unit != "count":
-                axes.xaxis.set_major_formatter(
-                    dates.ConciseDateFormatter(axes.xaxis.get_major_locator())
-                )
-            axes.set_title(str(panel.names[series]), loc="left")
-            axes.spines[["top", "right"]].set_visible(False)
-            axes.grid(axis="y", alpha=0.25)
-        figure.legend(
-            *axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
-        )
-        if count < len(panel.block):
-            figure.suptitle(f"The first {count} of {len(panel.block):,} series")
-        figure.savefig(new)
+def forecast_charts(
+    panel: Panel,
+    forecast: pd.DataFrame,
+    count: int,
+    history: int = 0,
+    backtest: pd.DataFrame | None = None,
+) -> list[Chart]:
+    """For the first `count` series, from the tables that `forecast` and `backtest` give."""
+    if not isinstance(forecast, pd.DataFrame) or {"unique_id", "ds", "forecast"} - {*forecast}:
+        raise InputError("{--forecast} must be the table that `Forecaster.forecast` gives.")
+    label, charts = Message("Probability") if panel.is_yes_no else Message("Forecast"), []
+    for series, name in enumerate(panel.names[:count]):
+        rows, end = forecast[forecast.unique_id == name], panel.ends[panel.block[series]]
+        past = None if backtest is None else backtest[backtest.unique_id == name]
+        charts.append(forecast_chart(panel, series, end, {label: rows}, history, past))
+    return charts

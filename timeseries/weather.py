@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rnnkit.errors import InputError
-from rnnkit.io.table import Source
 from rnnkit.nn.recurrent import Recurrent
-from rnnkit.settings import PathLike, Run
+from rnnkit.settings import PathLike, Run, Source
+from timeseries import airline
 from timeseries.forecaster import Forecaster
 from timeseries.reading.panel import read_panel
 from timeseries.settings import Layout
@@ -32,14 +32,21 @@ def load_seattle() -> pd.DataFrame:
     return days.assign(rain=days.precipitation > 0)
 
 
+def installed(name: str) -> pd.DataFrame | None:
+    """The table of this name, if it is one of those that need no download."""
+    return {"airline": airline.load, "seattle": load_seattle}.get(name, lambda: None)()
+
+
 def load_jena(path: PathLike) -> pd.DataFrame:
     """One row an hour, repaired, from the original zip of ten-minute readings or a part of it."""
-    panel = read_panel(path, Layout(TEMPERATURE), inputs=None)
+    panel = read_panel(path, Layout(target=TEMPERATURE), inputs=None)
     if panel.calendar.unit != "time" or _HOUR % panel.calendar.step:
-        raise InputError(f"Jena's rows should be an hour apart or less, not {panel.calendar.name}.")
+        raise InputError(
+            "Jena's rows should be an hour apart or less, not {name}.", name=panel.calendar.name
+        )
     rows = np.arange(0, panel.ends[0], _HOUR // panel.calendar.step)
     hours = pd.DataFrame(panel.values[:, rows].T, columns=panel.columns)
-    hours.insert(0, "Date Time", panel.calendar.shown(panel.stamps(np.array([0]), rows[None])[0]))
+    hours.insert(0, "Date Time", panel.calendar.dates(panel.stamps(np.array([0]), rows[None])[0]))
     return hours
 
 
@@ -90,7 +97,9 @@ def jena_recipe(readings: np.ndarray, temperature: np.ndarray, run: Run) -> np.n
 
 def rain_recipe(days: np.ndarray, rained: np.ndarray, asked: np.ndarray, run: Run) -> np.ndarray:
     """A tanh RNN of 5 learns from (windows, 4, readings), and gives probabilities for `asked`."""
-    x, asked = (_standardised(own, days.reshape(-1, days.shape[2])) for own in (days, asked))
+    x, asked = (
+        _standardised(windows, days.reshape(-1, days.shape[2])) for windows in (days, asked)
+    )
     network = fit(
         lambda: Textbook(Recurrent("rnn", x.shape[2], 5), nn.Linear(5, 1)),
         lambda net, _: functional.binary_cross_entropy_with_logits(

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import gradio as gr
 
-from demo.reading import EXAMPLES as SAMPLED
-from demo.reading import SERIES_FIELDS, TEXT_FIELDS
+from demo.reading import EXAMPLES as SAMPLED, SERIES_FIELDS, TEXT_FIELDS
 from demo.tabs.train import KINDS, kind_box
 from demo.tabs.view import Form, View, offer
 

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 import gradio as gr
 
 from demo.tabs.view import Form, View
-from nlp import Generator
-from nlp.generation.settings import DEFAULT_POET, Sampling
+from nlp import DEFAULT_POET, GenerateOptions, Generator
 from rnnkit import InputError
 
 EXAMPLES = {"wells": "At dawn the Martians", "shakespeare": "ROMEO:\n", "tang": "月落"}
@@ -73,13 +72,15 @@ def generate_tab(view: View) -> None:
             length = gr.Slider(
                 1, service.caps.length, min(600, service.caps.length), step=1, label=say("Length")
             )
-            temperature = gr.Slider(0, 2, Sampling.temperature, step=0.05, label=say("Temperature"))
-            top_p = gr.Slider(0.05, 1, Sampling.top_p, step=0.05, label="Top-p")
+            temperature = gr.Slider(
+                0, 2, GenerateOptions.temperature, step=0.05, label=say("Temperature")
+            )
+            top_p = gr.Slider(0.05, 1, GenerateOptions.top_p, step=0.05, label="Top-p")
         with gr.Row():
-            top_k = gr.Number(Sampling.top_k, label="Top-k", precision=0)
+            top_k = gr.Number(GenerateOptions.top_k, label="Top-k", precision=0)
             seed = gr.Number(None, label=say("Seed"), precision=0, placeholder=say("Random"))
             ending = gr.Textbox("", label=say("Stop before"), max_lines=1)
-            steer = gr.Checkbox(Sampling.loop_control, label=say("Steer away from repeats"))
+            steer = gr.Checkbox(GenerateOptions.loop_control, label=say("Steer away from repeats"))
         corpus = view.picker(
             "Upload a training text, to mark what is copied from it", {}, "corpus", optional=True
         )

@@ -11,8 +11,8 @@ from demo.guard import visitor
 from demo.jobs import Done
 from demo.reading import SERIES_FIELDS, TEXT_FIELDS
 from demo.tabs.view import Form, View, offer
-from nlp.generation.settings import DEFAULT_POET
-from rnnkit.settings import Progress
+from nlp import DEFAULT_POET
+from rnnkit import Progress
 
 KINDS = {"matcher": "Matching", "generator": "Writing", "forecaster": "Forecasting"}
 EXAMPLES = {

@@ -14,8 +14,8 @@ from demo.guard import visitor
 from demo.i18n import translator
 from demo.reading import EXAMPLES, Given
 from demo.service import Service
-from eval.metrics import figure, label
 from rnnkit import InputError
+from rnnkit.stats import format_score as figure, metric_label as label
 
 _FIELDS = {
     "a": "Column of text A (--a)",

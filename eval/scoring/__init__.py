@@ -1,1 +1,1 @@
-"""Judge models on data: scores with intervals, a verdict against the best baseline, and detail."""
+"""Score models on data: intervals, a verdict against the best baseline, charts and mistakes."""

@@ -1,98 +1,81 @@
-"""Scores, curves and tables for a probability of yes."""
+"""Calibration, curves and confusion tables for a probability of yes."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
-from scipy.stats import rankdata
-from sklearn import metrics
+from sklearn.metrics import precision_recall_curve
 
-from eval.charts import Chart, Line
 from eval.results import Detail
-from eval.scoring.bootstrap import Bootstrap, Draws, ratio
+from rnnkit import Bootstrap, Chart, Line, Message, ratio
 
-_RANK_BINS, _CALIBRATION_BINS = 256, 10
+Outcomes = Mapping[str, tuple[np.ndarray, np.ndarray]]  # by system: its scores, and the truth
 
-
-def verdict_scores(said: np.ndarray, truth: np.ndarray, bootstrap: Bootstrap) -> Draws:
-    hits, claimed, wanted = (bootstrap.total(x) for x in (said & truth, said, truth))
-    return {
-        "accuracy": 100 * bootstrap.mean(said == truth),
-        "precision": 100 * ratio(hits, claimed),
-        "recall": 100 * ratio(hits, wanted),
-        "f1": 100 * ratio(2 * hits, claimed + wanted),
-    }
+ABOUT_THRESHOLDS = Message(
+    "Scores are out of 100. A model is judged at its own threshold, and the best possible one is "
+    "shown below it."
+)
+_BINS = 10
 
 
-def auc(scores: np.ndarray, truth: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
-    """The score itself is exact; how the resamples stray from it is measured on binned ranks."""
-    bins = ((rankdata(scores, "min") - 1) * _RANK_BINS // len(scores)).astype(int)
-    yes, no = bootstrap.histogram(bins, truth), bootstrap.histogram(bins, ~truth)
-    rough = ratio((yes * (no.cumsum(1) - no / 2)).sum(1), yes.sum(1) * no.sum(1), np.nan)
-    return 100 * np.clip(rough - rough[0] + metrics.roc_auc_score(truth, scores), 0, 1)
-
-
-def spearman(scores: np.ndarray, grades: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
-    """Rows keep their ranks in a resample. Constant scores rank nothing, which counts as 0."""
-    x, y = (rankdata(values) - (len(values) + 1) / 2 for values in (scores, grades))
-    mx, my, xy, xx, yy = map(bootstrap.mean, (x, y, x * y, x * x, y * y))
-    return 100 * ratio(xy - mx * my, np.sqrt(np.maximum((xx - mx**2) * (yy - my**2), 0)))
+def at_threshold(model: str, best: float, actual: float) -> str:
+    """The name of the row that shows a model at its best possible threshold."""
+    facts = {"model": model, "best": best, "actual": actual}
+    return Message("{model}, were its threshold {best:.2f} and not {actual:.2f}", **facts)
 
 
 def _bins(probability: np.ndarray) -> np.ndarray:
-    return np.minimum((probability * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+    return np.minimum((probability * _BINS).astype(int), _BINS - 1)
 
 
 def calibration_error(
     probability: np.ndarray, truth: np.ndarray, bootstrap: Bootstrap
 ) -> np.ndarray:
-    """The root mean square gap, in points, between what is promised and what happens, in ten bins.
+    """The debiased root mean square calibration error (Kumar et al., 2019), in points.
 
-    What chance alone adds to each gap is taken off (Kumar et al., 2019), so that true
-    probabilities score about 0 however few they are.
+    What chance alone adds to each bin's gap is taken off, so that true probabilities score about 0
+    however few they are.
     """
-    bins, off = _bins(probability), probability - truth
-    count, total, squares = (bootstrap.histogram(bins, x) for x in (np.ones(len(off)), off, off**2))
+    bins, gap = _bins(probability), probability - truth
+    count, total, squares = (bootstrap.histogram(bins, x) for x in (np.ones(len(gap)), gap, gap**2))
     squared = ratio(total**2 - squares, np.maximum(count - 1, 0)).sum(1) / count.sum(1)
     squared[1:] += squared[0] - squared[1:].mean()  # a resample's repeats add their own noise
     return 100 * np.sqrt(np.maximum(squared, 0))
 
 
-def best_cut(scores: np.ndarray, truth: np.ndarray, metric: str) -> float:
-    """The threshold that gives the highest accuracy or F1 on these very rows."""
-    wrong, right, cuts = metrics.roc_curve(truth, scores, drop_intermediate=False)
-    hits, claimed = right * truth.sum(), right * truth.sum() + wrong * (~truth).sum()
-    merit = hits / (claimed + truth.sum()) if metric == "f1" else 2 * hits - claimed
-    return float(min(cuts[np.argmax(merit)], np.nextafter(scores.max(), np.inf)))
-
-
-def precision_recall_line(name: str, scores: np.ndarray, truth: np.ndarray) -> Line:
-    precision, recall = (x[-2::-1] for x in metrics.precision_recall_curve(truth, scores)[:2])
-    shown = np.unique(np.searchsorted(recall, np.linspace(0.02, 1, 99)))
-    return Line.of(name, 100 * recall[shown], 100 * precision[shown])
-
-
-def precision_recall_chart(lines: list[Line]) -> Chart:
-    return Chart("Precision and recall", "Recall", "Precision", lines)
-
-
-def calibration_chart(forecasts: dict[str, tuple[np.ndarray, np.ndarray]]) -> Chart:
-    """From each system's probabilities and what happened."""
+def precision_recall_chart(outcomes: Outcomes) -> Chart:
     lines = []
-    for name, (probability, truth) in forecasts.items():
-        count, promised, kept = (
-            np.bincount(_bins(probability), values) for values in (None, probability, truth)
-        )
-        filled = count > 0
-        x, y = (100 * total[filled] / count[filled] for total in (promised, kept))
-        lines.append(Line.of(name, x, y))
-    lines.append(Line.of("Ideal", [0, 100], [0, 100], reference=True))
-    return Chart("Calibration", "Probability given, %", "Share that was so, %", lines)
+    for name, (scores, truth) in outcomes.items():
+        if truth.any():
+            precision, recall = (x[-2::-1] for x in precision_recall_curve(truth, scores)[:2])
+            shown = np.unique(np.searchsorted(recall, np.linspace(0.02, 1, 99)))
+            lines.append(Line.of(name, 100 * recall[shown], 100 * precision[shown]))
+    return Chart(Message("Precision and recall"), Message("Recall"), Message("Precision"), lines)
 
 
-def confusion(title: str, said: np.ndarray, truth: np.ndarray, words: list[str]) -> Detail:
-    """`words` name a true yes and no, then a said yes and no."""
+def calibration_chart(outcomes: Outcomes) -> Chart:
+    lines = []
+    for name, (probability, truth) in outcomes.items():
+        count, *totals = (np.bincount(_bins(probability), x) for x in (None, probability, truth))
+        predicted, observed = (100 * total[count > 0] / count[count > 0] for total in totals)
+        lines.append(Line.of(name, predicted, observed))
+    lines.append(Line.of(Message("Ideal"), [0, 100], [0, 100], style="reference"))
+    axes = Message("Probability given, %"), Message("Share that was so, %")
+    return Chart(Message("Calibration"), *axes, lines)
+
+
+def confusion(
+    model: str,
+    predicted: np.ndarray,
+    truth: np.ndarray,
+    truth_names: Sequence[str],
+    predicted_names: Sequence[str],
+) -> Detail:
+    """Each pair of names is for yes and then no."""
     rows = [
-        [name, *(f"{np.count_nonzero(real & claim):,}" for claim in (said, ~said))]
-        for name, real in zip(words, (truth, ~truth), strict=False)
+        [name, *(f"{np.count_nonzero(actual & claim):,}" for claim in (predicted, ~predicted))]
+        for name, actual in zip(truth_names, (truth, ~truth), strict=True)
     ]
-    return Detail(title, ["", *words[2:]], rows, labelled=True)
+    title = Message("Verdicts of {model}", model=model)
+    return Detail(title, ["", *predicted_names], rows, labelled=True)

@@ -6,125 +6,103 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
 
 from eval.results import Detail, Result
-from eval.scoring import binary
-from eval.scoring.bootstrap import Bootstrap, compare
-from eval.scoring.slices import SEEN, overlap_verdict, slice_table, text_slices
-from nlp import Hit, Index, Matcher
-from nlp.matching.data import Faq, Grouped
-from nlp.matching.training.groups import Trial
-from rnnkit import InputError
+from eval.scoring import binary, slices
+from nlp import Faq, Hit, Index, Matcher, Retrieval, TextGroups, fit_threshold
+from rnnkit import Bootstrap, Comparison, InputError, Message, sentences
 
 _SHOWN = 10
-_WORDS = ["First hit right", "First hit wrong", "Answered", "No answer"]
-
-
-def hold_out(faq: Faq, seed: int) -> tuple[Faq, Faq]:
-    """The FAQ without a fifth of each entry's questions, and those questions."""
-    texts, groups = pd.factorize(np.array(faq.questions.texts, object))[0], faq.questions.groups
-    order = pd.Series(np.random.default_rng(seed).permutation(texts.max() + 1)[texts])
-    place = order.groupby(groups).rank(method="dense")
-    size = place.groupby(groups).transform("max").to_numpy()
-    chosen = (size > 1) & (place.to_numpy() <= np.maximum(size // 5, 1)) & ~faq.is_name
-    held = np.isin(texts, texts[chosen])  # with every copy of each
-    if not held.any() or held.all():
-        raise InputError(
-            "No entry of this FAQ has two questions, so none can be held out. Give labelled "
-            "queries as --data, and the FAQ as --faq."
-        )
-    return faq.take(np.flatnonzero(~held)), faq.take(np.flatnonzero(held & ~faq.is_name))
+_TRUTH = Message("First hit right"), Message("First hit wrong")
+_PREDICTED = Message("Answered"), Message("No answer")
 
 
 def score_faq(
     title: str,
-    how: str,
+    method: str,
     matchers: Mapping[str, Matcher],
-    known: Faq,
-    asked: Faq,
+    faq: Faq,
+    queries: Faq,
     seed: int,
     trained_on: Collection[str] | None = None,
 ) -> tuple[Result, dict[str, list[Hit]]]:
-    """A query whose entry is not in `known` should get no answer."""
-    wanted = known.groups_of(asked)
-    if not (covered := wanted >= 0).any():
-        raise InputError("No query's intent or answer is in the FAQ. Check --label and --answer.")
-    texts, bootstrap = asked.questions.texts, Bootstrap(np.arange(len(wanted)), seed)
-    group_at = dict(zip(known.rows.index, known.questions.groups, strict=True))
-
-    def share(right: ArrayLike, among: np.ndarray = covered) -> np.ndarray:
-        return 100 * bootstrap.mean(np.where(among, right, np.nan))
-
-    first, rights, scored, details, chances = {}, {}, {}, [], {}
-    for name, matcher in matchers.items():
-        found = Index.build(matcher.model, known).search(texts)
-        first[name] = top = [hits[0] for hits in found]
-        rights[name] = right = np.array([group_at[hit.row] for hit in top]) == wanted
-        near = [
-            g in [group_at[hit.row] for hit in hits] for g, hits in zip(wanted, found, strict=True)
-        ]
-        answered, sure = (
-            np.array([getattr(h, n) for h in top]) for n in ("is_match", "probability")
+    """The result, and each matcher's first hits. A query with no entry should get no answer."""
+    texts, expected = queries.questions.texts, faq.groups_of(queries)
+    if not (in_scope := expected >= 0).any():
+        raise InputError(
+            "No query's intent or answer is in the FAQ. Check {--label} and {--answer}."
         )
-        chances[name] = sure, right
-        scored[name] = {
-            "top_1": share(right),
-            "top_5": share(np.array(near)),
-            "right_and_answered": share(right & answered),
-            "out_of_scope_refused": share(~answered, ~covered),
-            "calibration_error": binary.calibration_error(sure, right, bootstrap),
+    retrieval = Retrieval(faq.questions, TextGroups(texts, expected))
+    bootstrap = Bootstrap(np.arange(len(texts)), seed)
+    group_at = dict(zip(faq.rows.index, faq.questions.groups, strict=True))
+
+    def refusal_metrics(right: np.ndarray, answered: np.ndarray) -> dict[str, np.ndarray]:
+        right_and_answered = np.where(in_scope, right & answered, np.nan)
+        return {
+            "right_and_answered": 100 * bootstrap.mean(right_and_answered),
+            "out_of_scope_refused": 100 * bootstrap.mean(np.where(in_scope, np.nan, ~answered)),
         }
+
+    first_hits, outcomes, scored, details = {}, {}, {}, []
+    for name, matcher in matchers.items():
+        results = Index.build(matcher, faq).search(texts)
+        hit_is_right = np.zeros((len(texts), 5), bool)
+        for row, hits, group in zip(hit_is_right, results, expected, strict=True):
+            row[: len(hits)] = [group_at[hit.row] == group for hit in hits]
+        first, right = [hits[0] for hits in results], hit_is_right[:, 0]
+        answered = np.array([hit.is_match for hit in first])
+        probability = np.array([hit.probability for hit in first])
+        first_hits[name], outcomes[name] = first, (probability, right)
+        scored[name] = retrieval.metrics(hit_is_right, bootstrap) | refusal_metrics(right, answered)
+        scored[name]["calibration_error"] = binary.calibration_error(probability, right, bootstrap)
         if 0 < right.sum() < len(right):
-            cut, shipped = binary.best_cut(sure, right, "accuracy"), matcher.model.search.threshold
-            scored[f"{name}, were its threshold {cut:.2f} and not {shipped:.2f}"] = {
-                "right_and_answered": share(right & (sure >= cut)),
-                "out_of_scope_refused": share(sure < cut, ~covered),
-            }
-        details += [
-            binary.confusion(f"Verdicts of {name}", answered, right, _WORDS),
-            *_mistakes(name, asked, top, np.flatnonzero(~right)),
-        ]
-    lexical = Trial(known.questions, Grouped(texts, wanted)).tfidf_hits()
-    rights["TF-IDF"] = lexical[:, 0]
-    scored["TF-IDF"] = {"top_1": share(lexical[:, 0]), "top_5": share(lexical.any(axis=1))}
-    method = (
-        f"{how} {len(texts):,} queries search {len(known.rows):,} questions in "
-        f"{len(set(group_at.values())):,} entries; {(~covered).sum():,} of the queries have no "
-        "entry, and should get no answer. Scores are out of 100. A model is judged at its own "
-        "threshold, and the best possible one is shown below it."
+            best = fit_threshold(probability, right, "accuracy", smooth=False)
+            at_best = binary.at_threshold(name, best, matcher.search_calibration.threshold)
+            scored[at_best] = refusal_metrics(right, probability >= best)
+        details.append(binary.confusion(name, answered, right, _TRUTH, _PREDICTED))
+        details += _mistakes(name, queries, first, np.flatnonzero(~right))
+    lexical = retrieval.search_by_tfidf()
+    scored["TF-IDF"] = retrieval.metrics(lexical, bootstrap)
+    sizes = Message(
+        "{queries:,} queries search {questions:,} questions in {entries:,} entries; {missing:,} "
+        "of the queries have no entry, and should get no answer.",
+        queries=len(texts),
+        questions=len(faq.rows),
+        entries=len(set(group_at.values())),
+        missing=(~in_scope).sum(),
     )
-    result = compare(title, method.strip(), scored, [*matchers], ["TF-IDF"], "top_1", bootstrap)
+    comparison = Comparison(scored, [*matchers], ["TF-IDF"], "top_1", bootstrap)
+    result = Result.of(title, sentences(method, sizes, binary.ABOUT_THRESHOLDS), comparison)
 
-    slices = text_slices(matchers.values(), texts)
+    masks, indexed = slices.text_slices(matchers.values(), texts), set(faq.questions.texts)
     if trained_on is not None:
-        slices[SEEN] = np.array([text in trained_on for text in texts])
-        slices["Not in the training file"] = ~slices[SEEN]
-        result.verdicts.append(overlap_verdict(slices[SEEN].mean()))
-    indexed = set(known.questions.texts)
-    slices["In the FAQ word for word"] = np.array([text in indexed for text in texts])
-    slices = {kind: mask & covered for kind, mask in slices.items()}
-    percent = {name: 100.0 * right for name, right in rights.items()}
-    result.details = [slice_table("Top 1 by kind of text", slices, percent, ".1f"), *details]
-    curves = [binary.precision_recall_line(n, *own) for n, own in chances.items() if own[1].any()]
-    result.charts = [binary.precision_recall_chart(curves), binary.calibration_chart(chances)]
-    return result, first
+        seen = np.array([text in trained_on for text in texts])
+        masks |= {slices.SEEN: seen, slices.UNSEEN: ~seen}
+        result.verdicts.append(slices.overlap_verdict(seen.mean()))
+    masks[Message("In the FAQ word for word")] = np.array([text in indexed for text in texts])
+    masks = {kind: mask & in_scope for kind, mask in masks.items()}
+    top_1 = {name: 100.0 * right for name, (_, right) in outcomes.items()}
+    top_1["TF-IDF"] = 100.0 * lexical[:, 0]
+    by_kind = slices.slice_table(Message("Top 1 by kind of text"), masks, top_1, ".1f")
+    result.details = [by_kind, *details]
+    result.charts = [binary.precision_recall_chart(outcomes), binary.calibration_chart(outcomes)]
+    return result, first_hits
 
 
-def _mistakes(name: str, asked: Faq, top: list[Hit], wrong: np.ndarray) -> list[Detail]:
-    labels, typed = asked.rows.label.tolist(), asked.rows.text.tolist()
-    mixed = Counter((labels[i], top[i].label) for i in wrong).most_common(_SHOWN)
-    worst = sorted(wrong, key=lambda i: -top[i].probability)[:_SHOWN]
+def _mistakes(name: str, queries: Faq, first: list[Hit], wrong: np.ndarray) -> list[Detail]:
+    labels, texts = queries.rows.label.tolist(), queries.rows.text.tolist()
+    confused = Counter((labels[i], first[i].label) for i in wrong).most_common(_SHOWN)
+    worst = sorted(wrong, key=lambda i: -first[i].probability)[:_SHOWN]
+    entries = [Message("Wanted"), Message("Found")]
     return [
         Detail(
-            f"Entries that {name} confuses most",
-            ["Wanted", "Found", "Count"],
-            [[*pair, f"{count:,}"] for pair, count in mixed],
+            Message("Entries that {model} confuses most", model=name),
+            [*entries, Message("Count")],
+            [[*pair, f"{count:,}"] for pair, count in confused],
         ),
         Detail(
-            f"Worst mistakes of {name}",
-            ["Query", "Wanted", "Found", "Probability"],
-            [[typed[i], labels[i], top[i].label, f"{top[i].probability:.3f}"] for i in worst],
+            Message("Worst mistakes of {model}", model=name),
+            [Message("Query"), *entries, Message("Probability")],
+            [[texts[i], labels[i], first[i].label, f"{first[i].probability:.3f}"] for i in worst],
         ),
     ]

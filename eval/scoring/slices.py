@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from eval.results import Detail, Verdict
-from nlp import Matcher
-from nlp.matching.signals import negations, numbers
+from eval.results import Detail
+from nlp import Matcher, negations, numbers
+from rnnkit import Message, Verdict, sentences
 
-SEEN = "Also in the training file"
+SEEN, UNSEEN = Message("Also in the training file"), Message("Not in the training file")
 _PIECE = 20_000
 
 
@@ -22,20 +22,21 @@ def text_slices(matchers: Iterable[Matcher], *sides: Sequence[str]) -> dict[str,
 
     length = np.max([np.fromiter(map(len, side), int) for side in sides], axis=0)
     short, long = np.quantile(length, [1 / 3, 2 / 3], method="lower")
+    middle = (length > short) & (length <= long)
     unknown = [
         np.concatenate(
-            [matcher.model.known_share(side[i : i + _PIECE]) for i in range(0, len(side), _PIECE)]
+            [matcher.known_fraction(side[i : i + _PIECE]) for i in range(0, len(side), _PIECE)]
         )
         for matcher in matchers
         for side in sides
     ]
     return {
-        f"Up to {short} characters": length <= short,
-        f"{short + 1} to {long} characters": (length > short) & (length <= long),
-        f"Over {long} characters": length > long,
-        "With unknown characters": np.min(unknown, axis=0) < 1,
-        "With a negation": having(negations),
-        "With a number": having(numbers),
+        Message("Up to {most} characters", most=short): length <= short,
+        Message("{least} to {most} characters", least=short + 1, most=long): middle,
+        Message("Over {least} characters", least=long): length > long,
+        Message("With unknown characters"): np.min(unknown, axis=0) < 1,
+        Message("With a negation"): having(negations),
+        Message("With a number"): having(numbers),
     }
 
 
@@ -44,15 +45,15 @@ def slice_table(
 ) -> Detail:
     """Each system's mean of `values` over each slice that has rows."""
     rows = [
-        [name, f"{mask.sum():,}", *(f"{own[mask].mean():{form}}" for own in values.values())]
+        [name, f"{mask.sum():,}", *(f"{v[mask].mean():{form}}" for v in values.values())]
         for name, mask in slices.items()
         if mask.any()
     ]
-    return Detail(title, ["", "Count", *values], rows, labelled=True)
+    return Detail(title, ["", Message("Count"), *values], rows, labelled=True)
 
 
 def overlap_verdict(share: float) -> Verdict:
+    text = Message("{share:.1%} of the data is also in the training file.", share=share)
     if share > 0.01:
-        text = f"{share:.1%} of the data is also in the training file, which flatters the scores."
-        return Verdict(text, "bad")
-    return Verdict(f"{share:.1%} of the data is also in the training file.", "good")
+        return Verdict(sentences(text, Message("That flatters the scores.")), "bad")
+    return Verdict(text, "good")

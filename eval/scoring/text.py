@@ -8,16 +8,18 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from eval.charts import Chart, Line
 from eval.results import Detail, Result
-from eval.scoring.bootstrap import Bootstrap, compare
 from eval.scoring.slices import SEEN, overlap_verdict, slice_table
-from nlp import Generator
-from nlp.generation.corpus import Corpus, read_texts
-from nlp.generation.ngram import MOST_COUNTED, ngram_surprise
-from nlp.generation.overlap import find_copies
-from nlp.tokenizer import UNKNOWN, nearest_character_ids
-from rnnkit import InputError
+from nlp import (
+    MAX_COUNTED,
+    Corpus,
+    Generator,
+    find_copies,
+    nearest_character_ids,
+    ngram_surprise,
+    read_texts,
+)
+from rnnkit import Bootstrap, Chart, Comparison, InputError, Line, Message, sentences
 
 BITS = "bits_per_character"
 FEWEST, MOST = 300, 2_000_000  # characters
@@ -26,37 +28,43 @@ _STRETCH, _PIECE = 200, 200_000
 
 def score_text(
     title: str,
-    how: str,
+    method: str,
     generators: Mapping[str, Generator],
     text: str,
     seed: int,
     corpus: Corpus | None = None,
     context: int | None = None,
-    rivals: Mapping[str, np.ndarray] | None = None,
+    peers: Mapping[str, np.ndarray] | None = None,
 ) -> Result:
     """`corpus` is what they learned. With `context`, each is also given that short a memory."""
     if not FEWEST <= len(text.strip()) <= MOST:
         raise InputError(
-            f"A generator is scored on {FEWEST} to {MOST:,} characters, not {len(text.strip()):,}."
+            "A generator is scored on {fewest} to {most:,} characters, not {count:,}.",
+            fewest=FEWEST,
+            most=MOST,
+            count=len(text.strip()),
         )
     bits = {name: generator.surprise(text) for name, generator in generators.items()}
     for name, generator in generators.items() if context else ():
         bits[f"{name}, {context} characters of context"] = generator.surprise(text, context)
-    ngram, bits[ngram], counted = _ngram(text, corpus)
-    counters = {ngram: bits[ngram], **(rivals or {})}
-    bits |= counters
+    ngram, bits[ngram], about_ngram = _ngram(text, corpus)
+    baselines = {ngram: bits[ngram], **(peers or {})}
+    bits |= baselines
     bootstrap = Bootstrap(
         np.arange(len(text)) // max(min(_STRETCH, len(text) // 9), len(text) // 200), seed
     )
-    means = {name: bootstrap.mean(own) for name, own in bits.items()}
-    best = min((means[name] for name in counters), key=lambda mean: mean[0])
+    means = {name: bootstrap.mean(values) for name, values in bits.items()}
+    best = min((means[name] for name in baselines), key=lambda mean: mean[0])
     scored = {
         name: {BITS: mean, "nats_per_character": mean * math.log(2)}
-        | ({} if name in counters else {"percent_below_ngram": 100 * (1 - mean / best)})
+        | ({} if name in baselines else {"percent_below_ngram": 100 * (1 - mean / best)})
         for name, mean in means.items()
     }
-    method = f"{how} {len(text):,} characters, read in one pass; fewer bits are better. {counted}"
-    result = compare(title, method.strip(), scored, [*generators], [*counters], BITS, bootstrap)
+    size = Message(
+        "{count:,} characters, read in one pass; fewer bits are better.", count=len(text)
+    )
+    comparison = Comparison(scored, [*generators], [*baselines], BITS, bootstrap)
+    result = Result.of(title, sentences(method, size, about_ngram), comparison)
 
     slices = _slices(text, generators)
     if corpus:
@@ -66,7 +74,8 @@ def score_text(
             for start, end in find_copies(text[at : at + _PIECE], learned, corpus.items).spans:
                 slices[SEEN][at + start : at + end] = True
         result.verdicts.append(overlap_verdict(slices[SEEN].mean()))
-        result.method += " Copying is measured on 20,000 characters drawn at the default settings."
+        copying = Message("Copying is measured on 20,000 characters drawn at the default settings.")
+        result.method = sentences(result.method, copying)
     for name, generator in generators.items():
         drawn = generator.samples("", 20 if corpus else 1, length=1000, seed=seed)
         result.samples[name] = drawn[0][:250] + drawn[0][250:400].split("\n")[0]
@@ -76,22 +85,23 @@ def score_text(
 
     shown = {name: bits[name] for name in (*generators, ngram)}
     edges = np.linspace(0, len(text), min(60, len(text) // 100), endpoint=False, dtype=int)
-    along = [
-        Line.of(
-            name, edges, np.add.reduceat(own, edges) / np.diff([*edges, len(text)]), name == ngram
-        )
-        for name, own in shown.items()
+    along, sizes = [], np.diff([*edges, len(text)])
+    for name, values in shown.items():
+        style = "reference" if name == ngram else "line"
+        along.append(Line.of(name, edges, np.add.reduceat(values, edges) / sizes, style=style))
+    per_character = Message("Bits per character")
+    result.charts = [
+        Chart(Message("Along the text"), Message("Character"), per_character, along, True)
     ]
-    result.charts = [Chart("Along the text", "Character", "Bits per character", along, wide=True)]
     lines = _by_line(text, shown)
-    result.details = [slice_table("Bits by kind of character", slices, shown, ".2f")]
+    result.details = [slice_table(Message("Bits by kind of character"), slices, shown, ".2f")]
     for name in generators:
         worst = lines[lines.text.str.len() >= 10].nlargest(8, f"{name} bits")
         rows = [
             [t[:200], f"{b:.2f}"] for t, b in zip(worst.text, worst[f"{name} bits"], strict=True)
         ]
-        title = f"Lines that surprise {name} most"
-        result.details.append(Detail(title, ["Text", "Bits per character"], rows))
+        title = Message("Lines that surprise {model} most", model=name)
+        result.details.append(Detail(title, [Message("Text"), per_character], rows))
     result.predictions = lambda: [lines]
     return result
 
@@ -99,30 +109,30 @@ def score_text(
 def _ngram(text: str, corpus: Corpus | None) -> tuple[str, np.ndarray, str]:
     if corpus:
         order, bits = ngram_surprise(corpus, text)
-        if len(corpus.train) > MOST_COUNTED:
-            how = f"The n-gram model counts {MOST_COUNTED:,} characters of the training text."
+        if len(corpus.train) > MAX_COUNTED:
+            method = Message("The n-gram model counted {count:,} characters.", count=MAX_COUNTED)
         else:
-            how = "The n-gram model counts the same training text."
-        return f"Kneser-Ney {order}-gram", bits, how
+            method = Message("The n-gram model counts the same training text.")
+        return Message("Kneser-Ney {order}-gram", order=order), bits, method
     halves = text[: len(text) // 2], text[len(text) // 2 :]
     crossed = [
         ngram_surprise(Corpus.of(b.strip().ljust(FEWEST, ".")), a)[1]
         for a, b in (halves, halves[::-1])
     ]
-    how = "With no training file, the n-gram model counts each half of the text to score the other."
-    return "Kneser-Ney n-gram", np.concatenate(crossed), how
+    method = Message(
+        "With no training file, the n-gram model counts each half of the text to score the other."
+    )
+    return Message("Kneser-Ney n-gram"), np.concatenate(crossed), method
 
 
 def _slices(text: str, generators: Mapping[str, Generator]) -> dict[str, np.ndarray]:
     letters, digits = (np.fromiter(map(kind, text), bool) for kind in (str.isalpha, str.isdigit))
-    unknown = [
-        nearest_character_ids(text, own.vocabulary) == UNKNOWN for own in generators.values()
-    ]
+    unknown = [nearest_character_ids(text, g.vocabulary) == 0 for g in generators.values()]
     return {
-        "Letters and hanzi": letters,
-        "Digits": digits,
-        "Spaces and punctuation": ~letters & ~digits,
-        "Unknown characters": np.any(unknown, axis=0),
+        Message("Letters and hanzi"): letters,
+        Message("Digits"): digits,
+        Message("Spaces and punctuation"): ~letters & ~digits,
+        Message("Unknown characters"): np.any(unknown, axis=0),
     }
 
 
@@ -132,6 +142,7 @@ def _by_line(text: str, bits: Mapping[str, np.ndarray]) -> pd.DataFrame:
     starts = np.cumsum([0, *(len(line) + 1 for line in lines[:-1])])
     sizes = np.diff([*starts, len(text)])
     means = {
-        f"{n} bits": (np.add.reduceat(own, starts) / sizes).round(4) for n, own in bits.items()
+        f"{n} bits": (np.add.reduceat(values, starts) / sizes).round(4)
+        for n, values in bits.items()
     }
     return pd.DataFrame({"line": np.arange(len(lines)) + 1, "text": lines, **means})

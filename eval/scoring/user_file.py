@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,37 +13,15 @@ import pandas as pd
 import nlp
 import timeseries
 from eval.results import Result
-from nlp.matching.settings import Columns
-from rnnkit import InputError, model_folder
-from rnnkit.io.table import Table
-from rnnkit.io.write import with_columns
-from rnnkit.notes import collected
+from eval.settings import EvaluateOptions
+from rnnkit import InputError, Message, Table, collect_notes, model_folder, with_columns
 
 if TYPE_CHECKING:
     from eval.report import Report
-    from nlp import Generator, Matcher
-    from timeseries import Forecaster
 
 _DEV_PAIRS = 20_000  # of the training file, on which the baselines' thresholds are fitted
 
-
-@dataclass(frozen=True)
-class Job:
-    """A file to evaluate on, and how to read it."""
-
-    data: Path
-    train: Path | None = None
-    faq: Path | None = None
-    horizon: int | None = None
-    cuts: int | None = None
-    columns: Columns = field(default_factory=Columns)
-    layout: dict[str, Any] = field(default_factory=dict)
-    encoding: str | None = None
-    seed: int = 0
-
-    @property
-    def files(self) -> list[Path]:
-        return [path for path in (self.data, self.train, self.faq) if path]
+Models = Mapping[str, Any]  # by the name that the report gives each
 
 
 def find_models(names: Sequence[str], forecasting: bool) -> tuple[str, dict[str, Path]]:
@@ -51,142 +29,158 @@ def find_models(names: Sequence[str], forecasting: bool) -> tuple[str, dict[str,
 
     `general` is both a matcher and a forecaster: the other models or `forecasting` say which.
     """
-    homes = {
-        name: model_folder.find(name, (nlp.PRETRAINED_DIR, timeseries.PRETRAINED_DIR))
-        for name in names
-    }
-    if not (tasks := set.intersection(*map(set, homes.values()))):
+    bundled = nlp.PRETRAINED_DIR, timeseries.PRETRAINED_DIR
+    by_task = {name: model_folder.find(name, bundled) for name in names}
+    if not (tasks := set.intersection(*map(set, by_task.values()))):
         raise InputError("The models are of different kinds. Evaluate one kind at a time.")
     task = tasks.pop() if len(tasks) == 1 else "forecaster" if forecasting else "matcher"
-    short = [own[task].resolve().name for own in homes.values()]
-    shown = short if len(set(short)) == len(short) else list(homes)
-    return task, {name: own[task] for name, own in zip(shown, homes.values(), strict=True)}
+    folders = {name: candidates[task] for name, candidates in by_task.items()}
+    shortened = {folder.resolve().name: folder for folder in folders.values()}
+    return task, shortened if len(shortened) == len(folders) else folders
 
 
-def load(task: str, path: Path, device: str) -> Any:
+def load_model(task: str, folder: Path, device: str) -> Any:
     kind = timeseries.Forecaster if task == "forecaster" else getattr(nlp, task.capitalize())
-    return kind.load(path, device)
+    return kind.load(folder, device)
 
 
-def add_to(report: Report, task: str, homes: Mapping[str, Path], job: Job, device: str) -> Result:
-    """Evaluate the models in `homes`, and put the result, notes and hashes in `report`."""
-    judges: dict[str, Callable[[Any, Job], Result]] = {
+def evaluate_file(
+    report: Report,
+    task: str,
+    folders: Mapping[str, Path],
+    data: Path,
+    options: EvaluateOptions,
+    device: str,
+) -> Result:
+    """Evaluate the models in `folders`, and put the result, notes and hashes in `report`."""
+    scorers: dict[str, Callable[[Models, Path, EvaluateOptions], Result]] = {
         "matcher": _matchers,
         "generator": _generators,
         "forecaster": _forecasters,
     }
-    with collected() as notes:
-        result = judges[task]({name: load(task, home, device) for name, home in homes.items()}, job)
+    with collect_notes() as notes:
+        models = {name: load_model(task, folder, device) for name, folder in folders.items()}
+        result = scorers[task](models, data, options)
     report.results["data"] = [result]
-    report.add_notes(notes, job.files)
-    for role, path in (("data", job.data), ("train", job.train), ("faq", job.faq)):
+    files = {"data": data, "train": options.train, "faq": options.faq}
+    report.add_notes(notes, [path for path in files.values() if path])
+    for role, path in files.items():
         if path:
             report.record(f"{role}: {path.name}", path)
-    for name, home in homes.items():
-        report.record(f"{task}: {name}", home)
+    for name, folder in folders.items():
+        report.record(f"{task}: {name}", folder)
     return result
 
 
-def _matchers(matchers: Mapping[str, Matcher], job: Job) -> Result:
-    from nlp.matching.columns import holds_pairs, open_texts
-
-    table = open_texts(job.data, job.columns, job.encoding)
+def _matchers(matchers: Models, data: Path, options: EvaluateOptions) -> Result:
+    table = nlp.open_texts(data, options)
     if not table.head().stack().str.contains(r"[^\W\d_]{2}").mean() > 0.1:
-        raise InputError(f"{table.name} holds no sentences. For a forecaster, give --horizon.")
-    pairs = not job.faq and holds_pairs(table, job.columns)
-    return (_pairs if pairs else _queries)(matchers, table, job)
-
-
-def _pairs(matchers: Mapping[str, Matcher], table: Table, job: Job) -> Result:
-    from eval.scoring.pairs import score_pairs
-    from nlp.matching.data import pairs_in, read_pairs
-
-    test = pairs_in(table, job.columns, frame := table.read())
-    if test.same.all():
         raise InputError(
-            f"{table.name} has no labels to score against. Name them with --label or, if it is "
-            "an FAQ, name its questions with --text."
+            "{table} holds no sentences. For a forecaster, give {--horizon}.", table=table.name
         )
-    train = dev = read_pairs(job.train, job.columns, job.encoding) if job.train else None
-    if train:
-        dev = train.take(np.random.default_rng(job.seed).permutation(len(train))[:_DEV_PAIRS])
-        dev = dev if 0 < dev.same.sum() < len(dev) else None
-    result, said = score_pairs(job.data.name, "", matchers, test, job.seed, dev, train)
-    added: dict[str, np.ndarray] = {}
-    for name, own in said.items():
-        added |= {f"{name} probability": own.scores.round(6), f"{name} is_match": own.matches}
-    assert test.typed is not None
-    scores = pd.DataFrame(added, test.typed.index)
+    score = _pairs if not options.faq and nlp.holds_pairs(table, options) else _queries
+    frame = table.read()
+    result, added = score(matchers, table, frame, options)
 
     def predictions() -> Iterator[pd.DataFrame]:
         for start in range(0, len(frame), 50_000):
-            piece = frame.iloc[start : start + 50_000]
-            yield with_columns(piece, **dict(scores.reindex(piece.index)))
+            rows = frame.iloc[start : start + 50_000]
+            yield with_columns(rows, **dict(added.reindex(rows.index)))
 
-    return replace(result, predictions=predictions)
+    return replace(result, title=data.name, predictions=predictions)
 
 
-def _queries(matchers: Mapping[str, Matcher], table: Table, job: Job) -> Result:
-    from eval.scoring.faq import hold_out, score_faq
-    from nlp.matching.columns import open_texts
-    from nlp.matching.data import faq_in
+def _pairs(
+    matchers: Models, table: Table, frame: pd.DataFrame, options: EvaluateOptions
+) -> tuple[Result, pd.DataFrame]:
+    """The result, and the columns that the predictions add, by line."""
+    from eval.scoring.pairs import score_pairs
 
-    asked, how = faq_in(table, job.columns, frame := table.read()), ""
-    faq, train = (
-        path and faq_in(open_texts(path, job.columns, job.encoding), job.columns)
-        for path in (job.faq, job.train)
-    )
-    if not (known := faq or train):
-        known, asked = hold_out(asked, job.seed)
-        how = (
-            "A fifth of each entry's questions are held out as queries, which flatters a model "
-            "that was trained on this FAQ."
+    test = nlp.pairs_in(table, frame, options)
+    if test.same.all():
+        raise InputError(
+            "{table} has no labels to score against. Name them with {--label} or, if it is an FAQ, "
+            "name its questions with {--text}.",
+            table=table.name,
         )
+    train = dev = nlp.read_pairs(options.train, options) if options.train else None
+    if train:
+        dev = train.take(np.random.default_rng(options.seed).permutation(len(train))[:_DEV_PAIRS])
+        dev = dev if 0 < dev.same.sum() < len(dev) else None
+    result, predictions = score_pairs("", "", matchers, test, options.seed, dev, train)
+    added: dict[str, np.ndarray] = {}
+    for name, model in predictions.items():
+        added |= {f"{name} probability": model.scores.round(6), f"{name} is_match": model.matches}
+    assert test.original is not None
+    return result, pd.DataFrame(added, test.original.index)
+
+
+def _queries(
+    matchers: Models, table: Table, frame: pd.DataFrame, options: EvaluateOptions
+) -> tuple[Result, pd.DataFrame]:
+    from eval.scoring.faq import score_faq
+
+    queries, method = nlp.faq_in(table, frame, options), ""
+    faq, train = (path and nlp.read_faq(path, options) for path in (options.faq, options.train))
+    is_question = ~queries.is_entry_name
+    if indexed := faq or train:
+        queries = queries.take(np.flatnonzero(is_question))
     else:
-        asked = asked.take(np.flatnonzero(~asked.is_name))
-    seen = set(train.questions.texts) if train else None
-    result, hits = score_faq(job.data.name, how, matchers, known, asked, job.seed, seen)
-    added = {
-        f"{name} {part}": [getattr(hit, part) for hit in own]
-        for name, own in hits.items()
-        for part in ("label", "probability", "is_match")
-    }
-    said = pd.DataFrame(added, asked.rows.index).reindex(frame.index)
-    return replace(result, predictions=lambda: [with_columns(frame, **dict(said))])
-
-
-def _generators(generators: Mapping[str, Generator], job: Job) -> Result:
-    from eval.scoring.text import score_text
-    from nlp.generation.corpus import read_corpus, read_texts
-
-    text = read_texts(job.data, job.encoding)
-    corpus = read_corpus(job.train, job.encoding, seed=job.seed) if job.train else None
-    return score_text(job.data.name, "", generators, text, job.seed, corpus)
-
-
-def _forecasters(forecasters: Mapping[str, Forecaster], job: Job) -> Result:
-    from eval.scoring.forecasts import Trials, score_forecasts
-    from timeseries.backtest import past_trials
-
-    if job.train:
-        raise InputError("A forecaster knows the dates that it was trained on. Leave out --train.")
-    # The model that has seen the most dates decides which are left to test on.
-    first, *_ = by_seen = sorted(
-        forecasters.values(), key=lambda f: -f.design.validated_until if f.design else np.inf
-    )
-    horizon = job.horizon or min((f.horizon for f in by_seen if f.horizon), default=None)
-    layout = {**job.layout, "encoding": job.encoding}
-    panel, horizon = first.checked(job.data, horizon, layout)
-    after, caveat = first.seen_until(panel)
-    series, rows, actual, _ = past_trials(panel, horizon, job.cuts, after)
-    back, quantiles = panel.ends[panel.block[series]] - rows, {}
-    given = vars(first.layout) | {k: v for k, v in layout.items() if v is not None}
-    for name, forecaster in forecasters.items():
-        own = panel if forecaster is first else forecaster.checked(job.data, horizon, given)[0]
-        if not np.array_equal(own.names, panel.names):
-            raise InputError("The models forecast different series. Name one with --target.")
-        quantiles[name] = forecaster.predictor(own)(
-            series, own.ends[own.block[series]] - back, horizon
+        distinct = np.flatnonzero(~pd.Series(queries.questions.texts).duplicated())
+        queries, is_question = queries.take(distinct), is_question[distinct]
+        count = max(int(is_question.sum()) // 5, 1)
+        rest, held_out = nlp.hold_out_questions(queries.questions, is_question, count, options.seed)
+        if not len(held_out):
+            raise InputError(
+                "No entry of this FAQ has two questions, so none can be held out. Evaluate on "
+                "labelled queries, and give the FAQ as {--faq}."
+            )
+        indexed, queries = queries.take(rest), queries.take(np.sort(held_out))
+        method = Message(
+            "A fifth of the questions are held out as queries, which flatters a model that was "
+            "trained on this FAQ."
         )
-    trials = Trials(panel, series, rows, actual)
-    return score_forecasts(job.data.name, caveat, quantiles, trials, job.seed)
+    seen = set(train.questions.texts) if train else None
+    result, first_hits = score_faq("", method, matchers, indexed, queries, options.seed, seen)
+    added = {
+        f"{name} {field}": [getattr(hit, field) for hit in hits]
+        for name, hits in first_hits.items()
+        for field in ("label", "probability", "is_match")
+    }
+    return result, pd.DataFrame(added, queries.rows.index)
+
+
+def _generators(generators: Models, data: Path, options: EvaluateOptions) -> Result:
+    from eval.scoring.text import score_text
+
+    text, seed = nlp.read_texts(data, options.encoding), options.seed
+    corpus = nlp.read_corpus(options.train, options.encoding, seed=seed) if options.train else None
+    return score_text(data.name, "", generators, text, seed, corpus)
+
+
+def _forecasters(forecasters: Models, data: Path, options: EvaluateOptions) -> Result:
+    from eval.scoring.forecasts import score_forecasts
+
+    if options.train:
+        raise InputError("A forecaster knows the dates that it learned. Leave out {--train}.")
+    # The model that has seen the most dates decides which are left to test on.
+    models = forecasters.values()
+    first = max(models, key=lambda model: model.config.validated_until if model.config else -np.inf)
+    horizon = options.horizon or min((m.horizon for m in models if m.horizon), default=None)
+    layout = {
+        name: value for name, value in vars(first.layout).items() if getattr(options, name) is None
+    }
+    options = replace(options, horizon=horizon, **layout)
+    panel, horizon = first.prepare(data, options)
+    after, caveat = first.testable_after(panel)
+    cutoffs = timeseries.Cutoffs.in_past(panel, horizon, options.cuts, after)
+    series, quantiles = cutoffs.series, {}
+    age = panel.ends[panel.block[series]] - cutoffs.rows
+    for name, model in forecasters.items():
+        read = panel if model is first else model.prepare(data, options)[0]  # with its own inputs
+        if not np.array_equal(read.names, panel.names):
+            raise InputError("The models forecast different series. Name one with {--target}.")
+        quantiles[name] = model.predictor(read)(
+            series, read.ends[read.block[series]] - age, horizon
+        )
+    return score_forecasts(data.name, caveat, quantiles, cutoffs, options.seed)

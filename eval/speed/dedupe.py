@@ -11,10 +11,10 @@ from eval.data import UnavailableError
 from eval.results import Context, Result
 from eval.speed.process import in_fresh_process, peak_memory
 from nlp import Matcher
-from nlp.matching.dedupe import CANDIDATES, FLOOR, default_threshold
+from nlp.matching.dedupe import CANDIDATES, MIN_COSINE, default_threshold
 from nlp.matching.neighbours import nearest
 from nlp.normalize import normalize
-from rnnkit.io.text import read_text
+from rnnkit import read_text
 
 _CHECKED = 10_000  # kept texts that are searched exactly, to estimate what the graph missed
 
@@ -57,12 +57,12 @@ def _measure(context: Context, count: int) -> Result:
     row, kept = in_fresh_process(_timed, texts)
 
     # A miss is a kept text for which exact search finds a match among those kept before it.
-    model = Matcher.load("general", "cpu").model
-    vectors = model.encode([texts[i] for i in kept])
+    model = Matcher.load("general", "cpu")
+    vectors = model.encode_normalized([texts[i] for i in kept])
     checked = np.random.default_rng(0).choice(len(kept), _CHECKED, replace=False)
-    near = nearest(vectors[checked], vectors, CANDIDATES, FLOOR, checked)[0]
+    near = nearest(vectors[checked], vectors, CANDIDATES, MIN_COSINE, checked)[0]
     i, j = np.nonzero(near >= 0)
-    probability = model.compare(
+    probability = model.compare_normalized(
         [texts[n] for n in kept[checked[i]]], [texts[n] for n in kept[near[i, j]]]
     )[0]
     missed = len(set(i[probability >= default_threshold(model)])) / _CHECKED * len(kept)

@@ -5,18 +5,16 @@ from __future__ import annotations
 import numpy as np
 import torch
 
+from eval import SAMPLES
 from eval.results import Result
 from eval.speed.onnx import onnx_session
 from eval.speed.timing import Runner, has, peers_note, race
-from eval.tasks.sample import SAMPLES
-from nlp import Generator
+from nlp import GenerateOptions, Generator, TextbookGenerator
 from nlp.generation import copy_mechanism
 from nlp.generation.network import CharacterNetwork, nats_per_character
-from nlp.generation.sampling import pick
-from nlp.generation.settings import Sampling
-from nlp.generation.textbook import TextbookGenerator
-from rnnkit.io.text import read_text
-from rnnkit.nn.recurrent import with_weights
+from nlp.generation.sampling import sample_token
+from rnnkit import read_text
+from rnnkit.nn.recurrent import load_weights
 
 _LENGTH = 2000
 
@@ -28,12 +26,12 @@ def generation_speed() -> list[Result]:
 def _race(name: str) -> Result:
     generator = Generator.load(name, "cpu")
     network = CharacterNetwork(len(generator.vocabulary), generator.shape)
-    with_weights(network, generator.weights).eval()
+    load_weights(network, generator.weights).eval()
     textbook = TextbookGenerator(network, generator.vocabulary)
     runners = {
         "rnnkit": lambda: len(generator.generate("", _LENGTH)),
         "Textbook loop over nn.LSTM": lambda: len(
-            textbook.generate("\n", _LENGTH, Sampling.temperature)
+            textbook.generate("\n", _LENGTH, GenerateOptions.temperature)
         ),
         "rnnkit, 16 samples in a batch": lambda: sum(
             map(len, generator.samples("", 16, length=_LENGTH // 4))
@@ -61,12 +59,12 @@ def onnx_loop(generator: Generator, network: CharacterNetwork, int8: bool) -> Ru
 
     def run() -> int:
         step, state, text = np.ones((1, 1, 3), np.int64), start.numpy(), []
-        ids, memory = np.ones((1, 1), np.int32), copy_mechanism.new_memory(1)
+        ids, memory = np.ones((1, 1), np.int32), copy_mechanism.new_window(1)
         for chance in rng.random(_LENGTH):
-            if generator.shape.echo:
-                copy_mechanism.listen(ids, memory, step[..., 1:])
+            if generator.shape.copy:
+                copy_mechanism.update_matches(ids, memory, step[..., 1:])
             logits, state = session.run(None, {"text": step, "state": state})
-            token = pick(logits[0, 0], Sampling.temperature, 0, 1.0, chance)
+            token = sample_token(logits[0, 0], GenerateOptions.temperature, 0, 1.0, chance)
             ids[0, 0] = step[0, 0, 0] = token
             text.append(generator.vocabulary.entry(token))
         return len(text)

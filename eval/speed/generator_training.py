@@ -8,15 +8,14 @@ import time
 import torch
 from torch.nn import functional
 
+import nlp
 from eval.results import Context, Result
-from nlp import Generator
-from nlp.generation.corpus import Corpus
+from nlp import Corpus, Generator, Plan
 from nlp.generation.network import CharacterNetwork, nats_per_character
-from nlp.generation.settings import Plan, Shape
+from nlp.generation.settings import Shape
 from nlp.generation.train import BpttBatches
-from nlp.pretrained import shakespeare_recipe
 from nlp.tokenizer import Vocabulary
-from rnnkit.nn.training import seeded
+from rnnkit import seeded
 
 PLAIN_SECONDS = 40
 
@@ -40,7 +39,7 @@ def plain_loop(corpus: Corpus, shape: Shape, context: Context) -> float:
 
 
 def generator_training(context: Context) -> list[Result]:
-    corpus, _ = shakespeare_recipe.split(context.data.file(shakespeare_recipe.FILE))
+    corpus, _ = nlp.shakespeare_split(context.data.file)
     rows, shape = {}, Shape()
     for times in (8, 4, 2):
         generator = Generator.fit(corpus, **context.run(PLAIN_SECONDS / times).keywords())

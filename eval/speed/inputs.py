@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from eval.tasks.sample import SAMPLES
+from eval import SAMPLES
 from nlp import Generator
-from rnnkit.io.table import open_table
+from rnnkit import open_table
 
 
 def sentences(count: int, seed: int, most_joined: int = 30) -> list[str]:

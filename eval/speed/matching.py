@@ -11,15 +11,15 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from eval import SAMPLES
 from eval.data import UnavailableError
 from eval.results import Context, Result
 from eval.speed.onnx import onnx_session
 from eval.speed.timing import Runner, has, peers_note, race
-from eval.tasks.sample import SAMPLES
 from nlp import Matcher
 from nlp.normalize import normalize
 from nlp.sequences import batches_by_length
-from rnnkit.io.table import open_table
+from rnnkit import open_table
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MANY, _FEW = 20_000, 400  # sentences a round: for an LSTM, and for a transformer
@@ -81,8 +81,8 @@ def _sentences(context: Context) -> tuple[str, list[str]]:
 class _PlainEncoder(torch.nn.Module):
     def __init__(self, matcher: Matcher) -> None:
         super().__init__()
-        shape = matcher.model.shape
-        self.embedding = torch.nn.Embedding(len(matcher.model.vocabulary), shape.embedding)
+        shape = matcher.shape
+        self.embedding = torch.nn.Embedding(len(matcher.vocabulary), shape.embedding)
         self.lstm = torch.nn.LSTM(
             shape.embedding, shape.hidden, batch_first=True, bidirectional=True
         )
@@ -103,7 +103,7 @@ def plain_lstms(matcher: Matcher) -> dict[str, Encode]:
 
     @torch.no_grad()
     def encode(run: Callable[[np.ndarray, np.ndarray], object], texts: list[str]) -> object:
-        cut = matcher.model.vocabulary.tokenize([normalize(text) for text in texts])
+        cut = matcher.vocabulary.tokenize([normalize(text) for text in texts])
         batches = map(cut.take, batches_by_length(cut.lengths, 256, 8192))
         return [run(batch.padded().clip(0), batch.lengths) for batch in batches]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from rnnkit.device import cpu_threads
+from rnnkit import cpu_threads
 
 
 def _logaddexp(graph: Any, a: Any, b: Any) -> Any:

@@ -12,10 +12,9 @@ from eval.speed.forecasting import chronos
 from eval.speed.generation import onnx_loop
 from eval.speed.matching import minilm, plain_lstms
 from eval.speed.timing import has
-from nlp import Generator, Matcher
+from nlp import Generator, Matcher, TextbookGenerator
 from nlp.generation.network import CharacterNetwork
-from nlp.generation.textbook import TextbookGenerator
-from rnnkit.nn.recurrent import with_weights
+from rnnkit.nn.recurrent import load_weights
 
 _TEXTS, _SERIES = 256, 100
 
@@ -34,7 +33,7 @@ class Rivals:
         else:
             self.encoder, self.encode = next(iter(plain_lstms(Matcher.load(device="cpu")).items()))
         wells = Generator.load("wells", "cpu")
-        network = with_weights(CharacterNetwork(len(wells.vocabulary), wells.shape), wells.weights)
+        network = load_weights(CharacterNetwork(len(wells.vocabulary), wells.shape), wells.weights)
         textbook = TextbookGenerator(network.eval(), wells.vocabulary)
         self.writer, self.write = "the textbook loop", lambda: len(textbook.generate("T", 500, 1))
         if has("onnxruntime", "onnx"):

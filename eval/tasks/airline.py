@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from eval.charts import Chart
 from eval.results import Context, Result
-from rnnkit.settings import CELLS
+from rnnkit import CELLS, Chart
 from timeseries import Forecaster, airline, textbook
 
 _CUTS = ((108, 36), (96, 24), (120, 24), (132, 12))
@@ -32,7 +31,7 @@ def airline_cuts(context: Context) -> list[Result]:
         "Passengers": y.tolist(),
         "general": forecaster.forecast(table[:108], 36).forecast.tolist(),
     }
-    charts = [Chart.ends_aligned("The last three years", "Month", "Thousands", curves)]
+    charts = [Chart.right_aligned("The last three years", "Month", "Thousands", curves)]
     return [Result("Airline", "MAE, by months known + months ahead.", rows, charts=charts)]
 
 
@@ -64,17 +63,17 @@ def airline_textbook(context: Context) -> list[Result]:
         f"The last 36 months (44 for the MSE look-back), at the median of {_SEEDS} seeds. A "
         "one-step row is given each true month in turn, so it is not a forecast of that stretch."
     )
-    charts = [Chart.ends_aligned("Forecasts", "Month", "Thousands", curves)]
+    charts = [Chart.right_aligned("Forecasts", "Month", "Thousands", curves)]
     return [Result("Airline beside the textbook", method, rows, charts=charts)]
 
 
 def hello(context: Context) -> list[Result]:
     rows = {}
     for cell in CELLS:
-        said, strayed = textbook.hello(cell, context.device, context.seed)
-        right = sum(a == b for a, b in zip(said, "ohlol", strict=True))
-        rows[f"{cell.upper()} says {said}"] = {
+        predicted, difference = textbook.hello(cell, context.device, context.seed)
+        right = sum(a == b for a, b in zip(predicted, "ohlol", strict=True))
+        rows[f"{cell.upper()} says {predicted}"] = {
             "letters_right": float(right),
-            "stepping_strays_by": strayed,
+            "stepping_strays_by": difference,
         }
     return [Result("hello to ohlol", "A check of each cell on the chosen device.", rows)]

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from eval.results import Context, Result
-from eval.scoring.forecasts import Trials, score_forecasts
-from timeseries import Forecaster
+from eval.scoring.forecasts import score_forecasts
+from timeseries import Cutoffs, Forecaster
 
 
 def long_table(series: Sequence[np.ndarray]) -> pd.DataFrame:
@@ -35,8 +35,8 @@ def _score(
     panel = forecaster.read(long_table(past), season=season, missing=[])
     series, rows = np.arange(len(past)), panel.ends
     quantiles = {"general": forecaster.predictor(panel)(series, rows, horizon)}
-    trials = Trials(panel, series, rows, actual)
-    return score_forecasts(title, "Untuned, on the test part.", quantiles, trials, context.seed)
+    cutoffs = Cutoffs(panel, series, rows, actual)
+    return score_forecasts(title, "Untuned, on the test part.", quantiles, cutoffs, context.seed)
 
 
 def m3(context: Context) -> list[Result]:

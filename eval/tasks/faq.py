@@ -9,17 +9,15 @@ import pandas as pd
 
 from eval.results import Context, Result
 from eval.scoring.faq import score_faq
-from nlp import Matcher
-from nlp.matching.data import Faq, faq_in
-from nlp.matching.settings import Columns
-from rnnkit.io.table import open_table
+from nlp import Faq, Matcher, read_faq
+from rnnkit import open_table
 
 TUNING_SECONDS = 60
 
 
 def _read(*files: Path) -> Faq:
     rows = pd.concat(open_table(file, ["text", "intent"]).read() for file in files)
-    return faq_in(open_table(rows), Columns())
+    return read_faq(rows)
 
 
 def _faq(name: str, title: str, train: str, has_dev: bool, context: Context) -> list[Result]:

@@ -5,15 +5,12 @@ from __future__ import annotations
 import math
 from contextlib import suppress
 
+import nlp
 from eval.data import UnavailableError
 from eval.results import Context, Result
 from eval.scoring.text import BITS, score_text
-from nlp import Generator
-from nlp.generation.corpus import Corpus
-from nlp.generation.ngram import ngram_bits, ngram_surprise
-from nlp.generation.poems import is_regular
-from nlp.pretrained import shakespeare_recipe, tang_recipe, wells_recipe
-from rnnkit.io.text import read_text
+from nlp import Corpus, Generator, is_regular, ngram_bits, ngram_surprise
+from rnnkit import read_text
 
 _TEXTBOOK_SECONDS = 60
 _WINDOW = 256  # characters of context, as nanoGPT measures
@@ -27,31 +24,27 @@ def counting_baselines(corpus: Corpus, test: str) -> dict[str, dict[str, float]]
     }
 
 
-def _wells_text(context: Context) -> tuple[Corpus, str]:
-    return wells_recipe.split([context.data.file(book) for book in wells_recipe.BOOKS])
-
-
-def _judged(
+def _score(
     title: str, how: str, name: str, model: Generator, split: tuple[Corpus, str], seed: int
 ) -> Result:
     return score_text(title, how, {name: model}, split[1], seed, split[0], _WINDOW)
 
 
 def wells(context: Context) -> list[Result]:
-    (corpus, test), rivals = _wells_text(context), {}
+    (corpus, test), peers = nlp.wells_split(context.data.file), {}
     with suppress(UnavailableError):
-        wide = wells_recipe.with_sentences(corpus, test, context.data.file(wells_recipe.SENTENCES))
+        wide = nlp.wells_with_sentences(corpus, test, context.data.file)
         order, bits = ngram_surprise(wide, test, len(wide.train))
-        rivals[f"Kneser-Ney {order}-gram, with those sentences"] = bits
+        peers[f"Kneser-Ney {order}-gram, with those sentences"] = bits
     how = "The last 5% of each book's paragraphs. wells has also read Common Voice's sentences."
     models = {"wells": Generator.load("wells", context.device)}
-    return [score_text("H. G. Wells", how, models, test, context.seed, corpus, _WINDOW, rivals)]
+    return [score_text("H. G. Wells", how, models, test, context.seed, corpus, _WINDOW, peers)]
 
 
 def tang(context: Context) -> list[Result]:
-    split = tang_recipe.split(context.data.file(tang_recipe.FILE))
+    split = nlp.tang_split(context.data.file)
     model = Generator.load("tang", context.device)
-    result = _judged("Tang poems", "A random 5% of the poems.", "tang", model, split, context.seed)
+    result = _score("Tang poems", "A random 5% of the poems.", "tang", model, split, context.seed)
     poems = model.samples("", 500, length=100, stop="\n", seed=context.seed)
     result.rows["tang"]["percent_regular"] = 100 * sum(map(is_regular, poems)) / len(poems)
     result.method += f" Form is counted in {len(poems)} unconstrained poems."
@@ -59,32 +52,32 @@ def tang(context: Context) -> list[Result]:
 
 
 def shakespeare(context: Context) -> list[Result]:
-    split = shakespeare_recipe.split(context.data.file(shakespeare_recipe.FILE))
+    split = nlp.shakespeare_split(context.data.file)
     model = Generator.load("shakespeare", context.device)
-    return [_judged("Tiny Shakespeare", "The last 10%.", "shakespeare", model, split, context.seed)]
+    return [_score("Tiny Shakespeare", "The last 10%.", "shakespeare", model, split, context.seed)]
 
 
 def shakespeare_two_minutes(context: Context) -> list[Result]:
-    split = shakespeare_recipe.split(context.data.file(shakespeare_recipe.FILE))
+    split = nlp.shakespeare_split(context.data.file)
     model = Generator.fit(split[0], **context.run(120).keywords())
     title, how = "Tiny Shakespeare in two minutes", "Generator.fit's defaults, on the last 10%."
-    return [_judged(title, how, "Two minutes", model, split, context.seed)]
+    return [_score(title, how, "Two minutes", model, split, context.seed)]
 
 
 def wells_textbook(context: Context) -> list[Result]:
-    from nlp.generation import textbook
+    textbook = nlp.TextbookGenerator
 
-    corpus, test = _wells_text(context)
+    corpus, test = nlp.wells_split(context.data.file)
     book = textbook.letters(read_text(context.data.file("text/timemachine.txt")))
     size = textbook.CHARACTERS
     opening, held = Corpus(book[:size], book[size : 2 * size]), book[-size:]
 
-    whole = textbook.TextbookGenerator.fit(corpus, context.run(_TEXTBOOK_SECONDS))
+    whole = textbook.fit(corpus, context.run(_TEXTBOOK_SECONDS))
     beside = {
         "wells": {BITS: Generator.load("wells", context.device).bits_per_character(test)},
         "Textbook character LSTM": {BITS: whole.bits_per_character(test)},
     }
-    reciter = textbook.TextbookGenerator.fit(opening, context.run(steps=textbook.STEPS))
+    reciter = textbook.fit(opening, context.run(steps=textbook.STEPS))
     recited = {
         "Textbook, on its training text": {BITS: reciter.bits_per_character(opening.train)},
         "Textbook, on held-out text": {BITS: reciter.bits_per_character(held)},

@@ -6,14 +6,12 @@ from functools import partial
 
 import numpy as np
 
+import nlp
+from eval import SAMPLES
 from eval.results import Context, Result
-from eval.scoring.pairs import Predictions, score_pairs
-from eval.tasks.sample import SAMPLES
-from nlp import Matcher
-from nlp.matching.calibration import best_threshold
-from nlp.matching.data import Pairs, read_pairs
-from nlp.pretrained import atec_recipe
-from rnnkit.io.table import open_table
+from eval.scoring.pairs import score_pairs
+from nlp import Matcher, Pairs, Predictions, fit_threshold, read_pairs
+from rnnkit import open_table
 
 _TEXTBOOK_SECONDS = 60
 
@@ -30,11 +28,11 @@ def atec(context: Context) -> list[Result]:
 
 
 def atec_textbook(context: Context) -> list[Result]:
-    from nlp.matching.textbook import TextbookMatcher
+    from nlp import TextbookMatcher
 
     train, dev, test = splits(context, "atec", "train", "dev", "test")
     textbook = TextbookMatcher.fit(train, dev, context.run(_TEXTBOOK_SECONDS))
-    said = Predictions(textbook.score(test), best_threshold(textbook.score(dev), dev.same))
+    predicted = Predictions(textbook.score(test), fit_threshold(textbook.score(dev), dev.same))
     result, _ = score_pairs(
         "ATEC beside the textbook",
         f"The textbook recipe trains for {_TEXTBOOK_SECONDS} s.",
@@ -42,7 +40,7 @@ def atec_textbook(context: Context) -> list[Result]:
         test,
         context.seed,
         dev,
-        rivals={"Textbook Siamese LSTM": said},
+        peers={"Textbook Siamese LSTM": predicted},
     )
     return [result]
 
@@ -50,7 +48,7 @@ def atec_textbook(context: Context) -> list[Result]:
 def bq_characters(context: Context) -> list[Result]:
     dev, test = splits(context, "bq", "dev", "test")
     files = [context.data.file(f"pairs/bq/{part}.tsv") for part in ("train", "dev")]
-    matcher = atec_recipe.from_characters(files[0], files[1], context.run())
+    matcher = nlp.fit_as_atec(files[0], files[1], context.run())
     assert matcher.outcome
     how = f"Trained from characters as atec is, in {matcher.outcome.seconds:.0f} s."
     models = {"From characters": matcher}
@@ -81,18 +79,18 @@ def _tuned(name: str, title: str, context: Context) -> list[Result]:
 def minimal_pairs(context: Context) -> list[Result]:
     path, matcher = SAMPLES / "minimal_pairs.tsv", Matcher.load("general", context.device)
     pairs, kinds = read_pairs(path), open_table(path).read().kind.to_numpy()
-    probability, cosine = matcher.model.compare(pairs.a, pairs.b)
+    probability, cosine = matcher.compare_normalized(pairs.a, pairs.b)
     verdicts = {
         "general": probability >= matcher.threshold,
         "Its cosine alone, cut at the median": cosine >= np.median(cosine),
     }
     rows = {
-        system: {"all": 100 * float(np.mean(said == pairs.same))}
+        system: {"all": 100 * float(np.mean(predicted == pairs.same))}
         | {
-            kind: 100 * float(np.mean((said == pairs.same)[kinds == kind]))
+            kind: 100 * float(np.mean((predicted == pairs.same)[kinds == kind]))
             for kind in sorted(set(kinds))
         }
-        for system, said in verdicts.items()
+        for system, predicted in verdicts.items()
     }
     method = (
         f"The share right of {len(pairs)} model-labelled pairs that were written apart from the "

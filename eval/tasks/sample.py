@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
+from eval import SAMPLES
 from eval.results import Context, Result
 from eval.scoring.pairs import score_pairs
 from eval.scoring.text import score_text
-from nlp import Generator, Matcher
-from nlp.matching.data import read_pairs
-from rnnkit.io.text import read_text
-
-SAMPLES = Path(__file__).parent.parent / "samples"
+from nlp import Generator, Matcher, read_pairs
+from rnnkit import read_text
 
 
 def sample(context: Context) -> list[Result]:

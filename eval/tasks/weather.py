@@ -7,13 +7,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from eval.charts import Chart
 from eval.results import Context, Result
-from eval.scoring.bootstrap import Bootstrap, compare
-from eval.scoring.forecasts import Trials, score_forecasts
-from timeseries import Forecaster, metrics, weather
-from timeseries.panel import Panel
-from timeseries.settings import MEDIAN
+from eval.scoring.forecasts import score_forecasts
+from rnnkit import Bootstrap, Chart, Comparison
+from timeseries import MEDIAN, Cutoffs, Forecaster, Panel, weather
 
 _SECONDS = 240
 _HOURLY, _ORIGINAL = "series/jena_2009_2016_hourly.csv", "series/jena_climate_2009_2016.csv.zip"
@@ -35,7 +32,10 @@ def _forecasts(
         name: model.predictor(panel)(series, rows, horizon)[..., MEDIAN]
         for name, model in models.items()
     }
-    return ours | metrics.baselines(panel, series, rows, horizon)
+    return (
+        ours
+        | Cutoffs(panel, series, rows, panel.window(series, rows, np.arange(horizon))).baselines
+    )
 
 
 def _compared(
@@ -51,7 +51,7 @@ def _compared(
     scored = {name: {k: bootstrap.mean(v) for k, v in own.items()} for name, own in errors.items()}
     baselines = [name for name in errors if name not in models]
     headline = next(iter(errors[models[0]]))
-    return compare(title, method, scored, models, baselines, headline, bootstrap)
+    return Result.of(title, method, Comparison(scored, models, baselines, headline, bootstrap))
 
 
 def jena(context: Context) -> list[Result]:
@@ -72,7 +72,7 @@ def jena(context: Context) -> list[Result]:
     result = _compared("Jena, 24 hours ahead", method, errors, [*models], rows // 168, context)
     week = np.flatnonzero(np.isfinite(actual))[-240:]
     curves = {"Actual": actual[week].tolist(), "jena": found["jena"][week, -1].tolist()}
-    result.charts = [Chart.ends_aligned("The last ten days", "Hour", "°C", curves)]
+    result.charts = [Chart.right_aligned("The last ten days", "Hour", "°C", curves)]
     return [result]
 
 
@@ -81,14 +81,14 @@ def jena_textbook(context: Context) -> list[Result]:
         pd.read_csv(context.data.file("series/weather.csv")).iloc[:, 1:15].replace(-9999, np.nan)
     )
     y = readings[weather.TEMPERATURE].to_numpy()
-    said = weather.jena_recipe(readings.to_numpy(), y, context.run())
-    forecasts = {"Textbook Jena GRU": said, "Last value": y[-len(said) - 1 : -1]}
-    errors = {name: {"mae": np.abs(own - y[-len(said) :])} for name, own in forecasts.items()}
+    predicted = weather.jena_recipe(readings.to_numpy(), y, context.run())
+    forecasts = {"Textbook Jena GRU": predicted, "Last value": y[-len(predicted) - 1 : -1]}
+    errors = {name: {"mae": np.abs(own - y[-len(predicted) :])} for name, own in forecasts.items()}
     method = "°C, ten minutes ahead, on the last 20% of Jena's 14 variables for 2020."
-    days = np.arange(len(said)) // 144
+    days = np.arange(len(predicted)) // 144
     result = _compared("The textbook Jena GRU", method, errors, [*errors][:1], days, context)
-    curves = {"Actual": y[-432:].tolist(), "Textbook": said[-432:].tolist()}
-    result.charts = [Chart.ends_aligned("The last three days", "Reading", "°C", curves)]
+    curves = {"Actual": y[-432:].tolist(), "Textbook": predicted[-432:].tolist()}
+    result.charts = [Chart.right_aligned("The last three days", "Reading", "°C", curves)]
     return [result]
 
 
@@ -116,9 +116,9 @@ def rain(context: Context) -> list[Result]:
         "Rain tomorrow at five Australian stations from 2015 on, from four days of temperature, "
         "pressure and rain. Forecaster.fit also knows the station and date."
     )
-    trials = Trials(panel, series[test], rows[test], actual[test])
-    rivals = {"Textbook rain RNN": textbook[:, None]}
-    return [score_forecasts("Rain", how, ours, trials, context.seed, rivals)]
+    cutoffs = Cutoffs(panel, series[test], rows[test], actual[test])
+    peers = {"Textbook rain RNN": textbook[:, None]}
+    return [score_forecasts("Rain", how, ours, cutoffs, context.seed, peers)]
 
 
 def _long_horizon(

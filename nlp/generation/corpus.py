@@ -1,8 +1,7 @@
-"""A text to learn from, and the part of it that is held back."""
+"""A text to learn from, and the part of it that is held out."""
 
 from __future__ import annotations
 
-import logging
 import os
 import random
 from collections.abc import Iterable
@@ -11,12 +10,12 @@ from pathlib import Path
 
 from rnnkit.errors import InputError
 from rnnkit.io.text import read_text
+from rnnkit.messages import Message, log
+from rnnkit.options import is_collection
 from rnnkit.settings import PathLike
 
-log = logging.getLogger("rnnkit")
-
 MIN_CHARACTERS, MAX_CHARACTERS = 100, 200_000_000
-_MOST_HELD_BACK = 30_000
+_MAX_HELD_OUT = 30_000
 _STRETCHES = 10
 _SUFFIXES = (".txt", ".md", ".text", ".txt.gz")
 
@@ -29,28 +28,32 @@ class Corpus:
 
     @classmethod
     def of(cls, text: str, items: bool = False, seed: int = 0) -> Corpus:
-        """Hold back a twentieth: random items, or stretches spread through running text."""
+        """Hold out a twentieth: random items, or stretches spread through running text."""
         if len(text.strip()) < MIN_CHARACTERS:
             raise InputError(
-                f"The text has {len(text.strip())} characters. A generator needs at least "
-                f"{MIN_CHARACTERS}, and 20,000 or more to write anything new."
+                "The text has {count} characters. A generator needs at least {min_characters}, "
+                "and 20,000 or more to write anything new.",
+                count=len(text.strip()),
+                min_characters=MIN_CHARACTERS,
             )
         if items:
             return cls._of_items(text, seed)
         size = -(-len(text) // min(_STRETCHES, 1 + len(text) // 20_000))
         parts = [text[start : start + size] for start in range(0, len(text), size)]
-        held = min(max(size // 20, 20), _MOST_HELD_BACK // len(parts))
-        return cls("".join(p[:-held] for p in parts), "".join(p[-held:] for p in parts))
+        held_out = min(max(size // 20, 20), _MAX_HELD_OUT // len(parts))
+        return cls("".join(p[:-held_out] for p in parts), "".join(p[-held_out:] for p in parts))
 
     @classmethod
     def _of_items(cls, text: str, seed: int) -> Corpus:
         lines = [f"{line}\n" for line in _lines(text)]
         distinct = list(dict.fromkeys(lines))
         if len(distinct) < 2:
-            raise InputError("The text has only one item. Give more lines, or use --no-items.")
-        count = min(len(distinct) // 20, _MOST_HELD_BACK * len(lines) // len(text)) or 1
-        held = dict.fromkeys(random.Random(seed).sample(distinct, count))
-        return cls("".join(line for line in lines if line not in held), "".join(held), items=True)
+            raise InputError("The text has only one item. Give more lines, or use {--items=False}.")
+        count = min(len(distinct) // 20, _MAX_HELD_OUT * len(lines) // len(text)) or 1
+        held_out = dict.fromkeys(random.Random(seed).sample(distinct, count))
+        return cls(
+            "".join(line for line in lines if line not in held_out), "".join(held_out), items=True
+        )
 
 
 Texts = PathLike | Iterable[str] | Corpus
@@ -64,7 +67,9 @@ def read_corpus(
         return source
     text = read_texts(source, encoding)
     if items is None and (items := is_list(text)):
-        log.info("Read as one item a line, in any order. For running text, use --no-items.")
+        log.info(
+            Message("Read as one item a line, in any order. For running text, use {--items=False}.")
+        )
     return Corpus.of(text, bool(items), seed)
 
 
@@ -75,11 +80,15 @@ def read_texts(source: Texts, encoding: str | None = None) -> str:
     if isinstance(source, str | os.PathLike):
         source = (read_text(path, encoding, MAX_CHARACTERS) for path in _files(source))
     texts, size = [], 0
-    for text in source if isinstance(source, Iterable) else [source]:
+    for text in source if is_collection(source) else [source]:
         if not isinstance(text, str):
-            raise InputError(f"Expected a file, a folder or a list of texts, not {text!r:.40}.")
+            raise InputError(
+                "Expected a file, a folder or a list of texts, not {text!r:.40}.", text=text
+            )
         if (size := size + len(text)) > MAX_CHARACTERS:
-            raise InputError(f"The texts are past the limit of {MAX_CHARACTERS:,} characters.")
+            raise InputError(
+                "The texts are past the limit of {limit:,} characters.", limit=MAX_CHARACTERS
+            )
         texts.append(text)
     return "".join([*(f"{text.removesuffix(chr(10))}\n" for text in texts[:-1]), *texts[-1:]])
 
@@ -87,16 +96,21 @@ def read_texts(source: Texts, encoding: str | None = None) -> str:
 def _files(source: PathLike) -> list[Path]:
     if not os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         return [Path(source)]
-    found = [
+    files = [
         path
         for path in sorted(Path(source).rglob("*"))
         if path.is_file() and not any(part[0] == "." for part in path.relative_to(source).parts)
     ]
-    texts = [path for path in found if path.name.lower().endswith(_SUFFIXES)]
+    texts = [path for path in files if path.name.lower().endswith(_SUFFIXES)]
     if not texts:
-        raise InputError(f"{source} holds no .txt or .md file.")
+        raise InputError("{source} holds no .txt or .md file.", source=source)
     log.info(
-        "%s: reading %d text(s), and no other of its %d files.", source, len(texts), len(found)
+        Message(
+            "{source}: reading {count} text(s), and no other of its {files} files.",
+            source=source,
+            count=len(texts),
+            files=len(files),
+        )
     )
     return texts
 

@@ -8,12 +8,28 @@ import numpy as np
 
 from nlp.generation import copy_mechanism
 from nlp.generation.settings import Shape
-from rnnkit.model_folder import Weights
-from rnnkit.nn.cpu_kernels import Layer, Linear, check_sizes
+from rnnkit.model_folder import Shapes, Weights
+from rnnkit.nn.cpu_kernels import Layer, Linear, layer_shapes, linear_shapes
 
-State = list[np.ndarray]  # each layer's (2, rows, hidden), and then the echo's memory
+State = list[np.ndarray]  # each layer's (2, rows, hidden), and then the copy window
 
 _CHUNK = 2048  # characters whose activations are held at once
+
+
+def weight_shapes(shape: Shape, characters: int) -> Shapes:
+    """Those of `CharacterNetwork`, worked out without torch."""
+    shapes: Shapes = {"embedding.weight": (characters, shape.embedding)}
+    for i in range(shape.layers):
+        inputs = shape.hidden if i else shape.embedding
+        shapes |= layer_shapes(f"recurrent.layers.{i}", shape.cell, inputs, shape.hidden)
+    features = shape.head or shape.hidden
+    if shape.head:
+        shapes |= linear_shapes("head", shape.hidden, shape.head)
+    if shape.tied:
+        shapes |= linear_shapes("project", features, shape.embedding) | {"prior": (characters,)}
+    else:
+        shapes |= linear_shapes("output", features, characters)
+    return shapes | (linear_shapes("bets", features, copy_mechanism.LENGTHS) if shape.copy else {})
 
 
 class CpuEngine:
@@ -34,23 +50,11 @@ class CpuEngine:
             self.readout += [linear("project"), Linear(self.embedding, weights["prior"], int8)]
         else:
             self.readout.append(linear("output"))
-        self.bets = linear("bets") if shape.echo else None
-        self.featured = int(bool(shape.head))  # the part of the readout whose input the bets share
-        sizes = [shape.hidden, *(part.size for part in self.readout)]
-        check_sizes(
-            *((layer.size, shape.hidden) for layer in self.layers),
-            *((layer.input.inputs, shape.hidden) for layer in self.layers[1:]),
-            *zip(
-                sizes, [*(part.inputs for part in self.readout), len(self.embedding)], strict=True
-            ),
-        )
-        if self.bets:
-            check_sizes(
-                (self.bets.inputs, sizes[self.featured]), (self.bets.size, copy_mechanism.LENGTHS)
-            )
+        self.copy = linear("bets") if shape.copy else None
+        self.features_at = int(bool(shape.head))  # which input of the readout `copy` reads too
 
     def zero_state(self, rows: int = 1) -> State:
-        return [*(layer.zero_state(rows) for layer in self.layers), copy_mechanism.new_memory(rows)]
+        return [*(layer.zero_state(rows) for layer in self.layers), copy_mechanism.new_window(rows)]
 
     def _run(self, ids: np.ndarray, state: State) -> np.ndarray:
         """The last layer's output at each of the (rows, time) `ids`, row after row."""
@@ -58,8 +62,9 @@ class CpuEngine:
         spans = np.arange(rows) * time, np.full(rows, time)
         x = np.empty((ids.size, self.layers[0].size), np.float32)
         self.layers[0].run(self.table, ids.flatten(), *spans, state[0], x)
-        for layer, own in zip(self.layers[1:], state[1:-1], strict=True):
-            layer.run(layer.input.padded(x), np.arange(len(x), dtype=np.int32), *spans, own, x)
+        for layer, layer_state in zip(self.layers[1:], state[1:-1], strict=True):
+            positions = np.arange(len(x), dtype=np.int32)
+            layer.run(layer.input.padded(x), positions, *spans, layer_state, x)
         return x
 
     def _logits(self, ids: np.ndarray, state: State, last: int = 0) -> np.ndarray:
@@ -67,9 +72,9 @@ class CpuEngine:
         inputs = [self._run(ids, state)[-last:]]
         for part in self.readout:
             inputs.append(part(inputs[-1]))
-        if self.bets:
-            echoes = copy_mechanism.echoes_of(ids, state[-1]).reshape(-1, 2)[-last:]
-            copy_mechanism.add_bets(inputs[-1], self.bets(inputs[self.featured]), echoes)
+        if self.copy:
+            matches = copy_mechanism.find_matches(ids, state[-1]).reshape(-1, 2)[-last:]
+            copy_mechanism.add_copy_logits(inputs[-1], self.copy(inputs[self.features_at]), matches)
         return inputs[-1]
 
     def read(self, ids: np.ndarray, state: State) -> np.ndarray:
@@ -86,23 +91,29 @@ class CpuEngine:
         """
         rows = len(ids)
         state = [part.repeat(rows, axis=-2) for part in state]
-        spans, own = (np.arange(rows), np.full(rows, 1)), np.arange(rows, dtype=np.int32)
+        spans, positions = (np.arange(rows), np.full(rows, 1)), np.arange(rows, dtype=np.int32)
         x = np.empty((rows, self.layers[0].size), np.float32)
         calls: list[tuple[Callable[..., None], tuple[object, ...]]] = [
             (self.layers[0].run, (self.table, ids, *spans, state[0], x))
         ]
-        for layer, carried in zip(self.layers[1:], state[1:-1], strict=True):
-            drive = np.empty((rows, layer.input.width), np.float32)
-            calls += [(layer.input.fill, (x, drive)), (layer.run, (drive, own, *spans, carried, x))]
+        for layer, layer_state in zip(self.layers[1:], state[1:-1], strict=True):
+            input_gates = np.empty((rows, layer.input.width), np.float32)
+            calls += [
+                (layer.input.fill, (x, input_gates)),
+                (layer.run, (input_gates, positions, *spans, layer_state, x)),
+            ]
         inputs = [x, *(np.empty((rows, part.width), np.float32) for part in self.readout)]
         calls += [(part.fill, tuple(inputs[i : i + 2])) for i, part in enumerate(self.readout)]
-        if self.bets:
-            bets = np.empty((rows, self.bets.width), np.float32)
-            echoes = np.empty((rows, 1, 2), np.int16)
+        if self.copy:
+            copy_logits = np.empty((rows, self.copy.width), np.float32)
+            matches = np.empty((rows, 1, 2), np.int16)
             calls += [
-                (self.bets.fill, (inputs[self.featured], bets)),
-                (copy_mechanism.listen, (ids.reshape(rows, 1), state[-1], echoes)),
-                (copy_mechanism.add_bets, (inputs[-1], bets, echoes.reshape(rows, 2))),
+                (self.copy.fill, (inputs[self.features_at], copy_logits)),
+                (copy_mechanism.update_matches, (ids.reshape(rows, 1), state[-1], matches)),
+                (
+                    copy_mechanism.add_copy_logits,
+                    (inputs[-1], copy_logits, matches.reshape(rows, 2)),
+                ),
             ]
 
         def step() -> None:
@@ -112,7 +123,7 @@ class CpuEngine:
         return step, inputs[-1]
 
     def surprise(self, ids: np.ndarray, context: int | None = None) -> np.ndarray:
-        """Nats spent on each of `ids[1:]`. With `context`, memory is wiped that often."""
+        """Nats spent on each of `ids[1:]`. With `context`, the state is reset that often."""
         count = len(ids) - 1
         time = min(context or count, count) or 1
         inputs, targets = (
@@ -125,6 +136,8 @@ class CpuEngine:
                 at = np.s_[first : first + batch, start : start + _CHUNK]
                 logits = self._logits(inputs[at], state)
                 logits -= logits.max(axis=1, keepdims=True)
-                right = logits[np.arange(len(logits)), targets[at].ravel()]
-                nats[at] = (np.log(np.exp(logits).sum(axis=1)) - right).reshape(nats[at].shape)
+                target_logits = logits[np.arange(len(logits)), targets[at].ravel()]
+                nats[at] = (np.log(np.exp(logits).sum(axis=1)) - target_logits).reshape(
+                    nats[at].shape
+                )
         return nats.ravel()[:count]

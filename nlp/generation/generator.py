@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nlp import PRETRAINED_DIR
 from nlp.generation.copy_mechanism import MAX_ALPHABET
-from nlp.generation.corpus import Corpus, Texts, is_list, read_corpus, read_texts
-from nlp.generation.cpu_engine import CpuEngine
-from nlp.generation.ngram import MOST_COUNTED, ngram_bits
+from nlp.generation.corpus import Corpus, Texts, is_list, read_texts
+from nlp.generation.cpu_engine import CpuEngine, weight_shapes
 from nlp.generation.overlap import Copies, find_copies
 from nlp.generation.poems import Form
 from nlp.generation.sampling import Sampler, until
@@ -21,243 +21,152 @@ from nlp.generation.settings import (
     DEFAULT_GENERATOR,
     MAX_LENGTH,
     MAX_SAMPLES,
-    Constraint,
-    Plan,
-    Sampling,
+    GenerateOptions,
+    GeneratorFitOptions,
+    PoemOptions,
     Shape,
-    check_count,
 )
-from nlp.tokenizer import SPELLING_BITS, UNKNOWN, Vocabulary, from_line_start
+from nlp.tokenizer import Vocabulary, from_line_start, unknown_bits
 from rnnkit import model_folder
 from rnnkit.device import accelerator, check_device, explain_oom
 from rnnkit.errors import InputError
-from rnnkit.settings import Cell, OnProgress, Outcome, PathLike, Run
+from rnnkit.options import check, takes
+from rnnkit.settings import Outcome, PathLike
 
-
-@dataclass(frozen=True)
-class Report:
-    characters: int  # trained on
-    held_out: int
-    bits: float  # a character, on the held-out text
-    ngram_order: int
-    ngram_bits: float
-    copies: Copies  # in a sample at the default settings
-
-    def __str__(self) -> str:
-        gain = 1 - self.bits / max(self.ngram_bits, 1e-9)
-        part = f" counted on {MOST_COUNTED:,} of them" if self.characters > MOST_COUNTED else ""
-        verdict = (
-            f"{gain:.0%} better"
-            if gain > 0
-            else "no better: try more text, more time or a base model"
-        )
-        return (
-            f"Trained on {self.characters:,} characters. On {self.held_out:,} held out, it spends "
-            f"{self.bits:.3f} bits a character, against {self.ngram_bits:.3f} for a Kneser-Ney "
-            f"{self.ngram_order}-gram model{part}. That is {verdict}.\n{self.copies}\n"
-        )
-
+if TYPE_CHECKING:
+    from nlp.generation.fit import Report
+    from nlp.generation.network import CharacterNetwork
 
 _TASK = "generator"
 _DRAFTS = 12  # of a poem
+_COPY_KEY = "echo"  # what config.json calls `Shape.copy`
 
 
-def _spelling(ids: np.ndarray) -> np.ndarray:
-    return np.float32(SPELLING_BITS) * (ids[1:] == UNKNOWN)
-
-
+@dataclass(eq=False, repr=False)
 class Generator:
-    """A character language model. Get one from `load` or `fit`; threads may share it."""
+    """A character language model. Get one from `load` or `fit`. Threads may share it."""
 
-    def __init__(
-        self,
-        shape: Shape,
-        vocabulary: Vocabulary,
-        weights: model_folder.Weights,
-        card: str = "",
-        device: str = "auto",
-    ) -> None:
-        check_device(device)
-        if len(weights["embedding.weight"]) != len(vocabulary):
-            raise ValueError("the vocabulary and the weights differ in size")
-        characters = all(len(entry) == 1 for entry in vocabulary.entries)
-        if not characters or "\n" not in vocabulary or len(vocabulary.entries) > MAX_ALPHABET:
-            raise ValueError("the vocabulary is not one of characters")
-        self.shape, self.vocabulary, self.weights = shape, vocabulary, weights
-        self.card, self.device = card, device
-        self.outcome: Outcome | None = None
-        self.report: Report | None = None
-        self._engine = CpuEngine(weights, shape)
-        self._sampler = Sampler(self._engine, vocabulary)
+    shape: Shape
+    vocabulary: Vocabulary
+    weights: model_folder.Weights
+    device: str = "auto"
+    card: str = ""
+    report: Report | None = None  # these two are of the `fit` that has just made it
+    outcome: Outcome | None = None
+
+    def __post_init__(self) -> None:
+        check_device(self.device)
 
     @classmethod
     def load(cls, model: PathLike = DEFAULT_GENERATOR, device: str = "auto") -> Generator:
         """Open a bundled model by name, or a model folder."""
-        with model_folder.opened(model, _TASK, PRETRAINED_DIR) as stored:
-            shape, vocabulary = Shape(**stored.config["shape"]), Vocabulary(stored.vocabulary)
-            return cls(shape, vocabulary, stored.weights, stored.card, device)
+        stored = model_folder.load(model, _TASK, PRETRAINED_DIR)
+        if isinstance(section := stored.config.get("shape"), dict):
+            section["copy"] = section.pop(_COPY_KEY, False)
+        shape, vocabulary = stored.section("shape", Shape), Vocabulary(stored.vocabulary)
+        characters = all(len(entry) == 1 for entry in vocabulary.entries) and "\n" in vocabulary
+        stored.require(characters and len(vocabulary) <= MAX_ALPHABET + 1, model_folder.VOCABULARY)
+        stored.require_shapes(weight_shapes(shape, len(vocabulary)))
+        return cls(shape, vocabulary, stored.weights, device, stored.card)
 
     @staticmethod
     def bundled() -> list[str]:
         return model_folder.bundled(PRETRAINED_DIR, _TASK)
 
     @classmethod
-    def fit(
-        cls,
-        text: Texts,
-        *,
-        base: PathLike | Generator | None = None,
-        items: bool | None = None,
-        seconds: float | None = None,
-        steps: int | None = None,
-        cell: Cell | None = None,
-        seed: int = 0,
-        device: str = "auto",
-        encoding: str | None = None,
-        plan: Plan | None = None,
-        checkpoint: PathLike | None = None,
-        progress: OnProgress | None = None,
-    ) -> Generator:
+    @takes(GeneratorFitOptions)
+    def fit(cls, text: Texts, *, options: GeneratorFitOptions) -> Generator:
         """Learn a file, a folder or a list of texts, from nothing or from `base`.
 
         `items` says whether each line stands alone. A run resumes from `checkpoint` if it exists.
         """
-        run = Run(seconds, steps, seed, device, checkpoint, progress)
-        corpus = read_corpus(text, encoding, items, seed)
-        old = base if base is None or isinstance(base, Generator) else cls.load(base, "cpu")
-        if old and cell not in (None, old.shape.cell):
-            raise InputError(f"The base model's cell is {old.shape.cell}, and cannot be changed.")
-        from nlp.generation.sizing import plan_for
-        from nlp.generation.train import Start, learn
+        from nlp.generation.fit import fit
 
-        vocabulary, start = Vocabulary.of_characters(["\n", corpus.train]), None
-        if old:
-            vocabulary = old.vocabulary.extended(vocabulary.entries)
-            replay_text = old.samples(
-                "", 32, length=1000, temperature=1, seed=0, loop_control=False
-            )
-            start = Start(old.weights, "\n".join(replay_text))
-        vocabulary = Vocabulary(vocabulary.entries[:MAX_ALPHABET])
-        inherited = old.shape if old else None
-        familiar = (
-            float(old.vocabulary.character_ids(corpus.validation).astype(bool).mean()) if old else 0
-        )
-        plan = plan or plan_for(corpus, len(vocabulary), cell or "lstm", run, inherited, familiar)
-        shape = inherited or plan.shape
-
-        def write(weights: model_folder.Weights) -> str:
-            return cls(shape, vocabulary, weights).generate(length=100, seed=seed)
-
-        weights, outcome = learn(corpus, vocabulary, replace(plan, shape=shape), run, start, write)
-        generator = cls(shape, vocabulary, model_folder.as_stored(weights), device=device)
-        generator._appraise(corpus, outcome, seed)
-        return generator
-
-    def _appraise(self, corpus: Corpus, outcome: Outcome, seed: int) -> None:
-        held = corpus.validation
-        copies = self.copied("\n".join(self.samples("", 8, length=300, seed=seed)), corpus)
-        bits, baseline = self.bits_per_character(held), ngram_bits(corpus, held)
-        self.outcome = outcome
-        self.report = Report(len(corpus.train), len(held), bits, *baseline, copies)
-        self.card = (
-            f"# A character {self.shape.cell.upper()}\n\nTrained with rnnkit on "
-            f"{len(corpus.train):,} characters for {outcome.steps:,} steps, seed {seed}. It spends "
-            f"{bits:.3f} bits a character on validation text; an n-gram model spends "
-            f"{baseline[1]:.3f}.\n\nIt writes only the characters that it was shown. Of a sample "
-            f"at the default settings, {copies.share:.0%} was copied from its training text.\n"
-        )
+        return fit(text, options)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        config = {"shape": asdict(self.shape)}
-        stored = model_folder.Stored(config, self.weights, self.vocabulary.entries, self.card)
+        shape = asdict(self.shape)
+        shape[_COPY_KEY] = shape.pop("copy")
+        stored = model_folder.Stored(
+            {"shape": shape}, self.weights, self.vocabulary.entries, self.card
+        )
         model_folder.save(path, _TASK, stored, overwrite)
 
-    def generate(
-        self,
-        prompt: str = "",
-        length: int = Sampling.length,
-        temperature: float = Sampling.temperature,
-        seed: int | None = None,
-        *,
-        top_k: int = Sampling.top_k,
-        top_p: float = Sampling.top_p,
-        stop: str | Sequence[str] = (),
-        loop_control: bool = Sampling.loop_control,
-        allowed: Constraint | None = None,
-    ) -> str:
+    @takes(GenerateOptions)
+    def generate(self, prompt: str = "", *, options: GenerateOptions) -> str:
         """The prompt, unchanged, and then `length` new characters, or those before a `stop`."""
-        sampling = Sampling(length, temperature, seed, top_k, top_p, stop, loop_control, allowed)
-        new = self._sampler.texts(prompt, sampling, 1)[0]
+        (new,) = self._sampler.texts(prompt, options, 1)
         return prompt + new
 
-    def stream(self, prompt: str = "", *settings: Any, **named: Any) -> Iterator[str]:
-        """The new characters of `generate`, each as it is drawn. It takes the same settings."""
-        sampling = Sampling(*settings, **named)
-        steps = self._sampler.steps(self._sampler.opening(prompt), sampling, 1)
-        return until((new[0] for new in steps), sampling.stops)
+    @takes(GenerateOptions)
+    def stream(self, prompt: str = "", *, options: GenerateOptions) -> Iterator[str]:
+        """The new characters of `generate`, each as it is drawn."""
+        steps = self._sampler.steps(self._sampler.prompt_ids(prompt), options, 1)
+        return until((new[0] for new in steps), options.stops)
 
-    def samples(self, prompt: str = "", count: int = 4, **settings: Any) -> list[str]:
+    @takes(GenerateOptions)
+    def samples(self, prompt: str = "", count: int = 4, *, options: GenerateOptions) -> list[str]:
         """`count` results of `generate` from one batch, with the prompt read once."""
-        sampling = Sampling(**settings)
-        check_count("The number of samples", count, 1, MAX_SAMPLES)
-        if count * sampling.length > MAX_LENGTH:
-            raise InputError(f"One call writes {MAX_LENGTH:,} characters at most, in all samples.")
-        return [prompt + new for new in self._sampler.texts(prompt, sampling, count)]
+        count = check("count", count, int, low=1, high=MAX_SAMPLES)
+        if count * options.length > MAX_LENGTH:
+            raise InputError(
+                "One call writes {limit:,} characters at most, in all samples.", limit=MAX_LENGTH
+            )
+        return [prompt + new for new in self._sampler.texts(prompt, options, count)]
 
-    def poem(
-        self,
-        first_line: str = "",
-        *,
-        acrostic: str = "",
-        width: int | None = None,
-        lines: int | None = None,
-        temperature: float = Sampling.temperature,
-        seed: int | None = None,
-    ) -> str:
+    @takes(PoemOptions)
+    def poem(self, first_line: str = "", *, options: PoemOptions) -> str:
         """A poem of 4 or 8 `lines` of `width` 5 or 7, whose lines start with those of `acrostic`.
 
         Of several drafts, the one that the form had to force least is returned.
         """
-        form = Form.of(first_line, acrostic, width, lines)
-        allowed, fit = form.constraint(self.vocabulary.entries), np.zeros(_DRAFTS)
-        sampling = Sampling(form.length, temperature, seed, allowed=allowed)
-        return self._sampler.texts("", sampling, _DRAFTS, fit)[fit.argmax()].rstrip()
+        form = Form.of(check("first_line", first_line, str), options)
+        allowed, log_odds = form.constraint(self.vocabulary.entries), np.zeros(_DRAFTS)
+        sampling = GenerateOptions(form.length, options.temperature, options.seed, allowed=allowed)
+        return self._sampler.texts("", sampling, _DRAFTS, log_odds)[log_odds.argmax()].rstrip()
 
     def likeliest(self, prompt: str = "", k: int = 10) -> dict[str, float]:
         """The `k` likeliest characters after `prompt`, with their probabilities."""
-        check_count("k", k, 1, MAX_LENGTH)
-        logits = self._engine.read(self._sampler.opening(prompt), self._engine.zero_state())
-        odds = np.exp(logits[1:] - logits[1:].max(), dtype=np.float64)
-        odds /= odds.sum()
-        return {self.vocabulary.entries[i]: float(odds[i]) for i in np.argsort(-odds)[:k]}
+        k, engine = check("k", k, int, low=1), self._sampler.engine
+        logits = engine.read(self._sampler.prompt_ids(prompt), engine.zero_state())
+        probability = np.exp(logits[1:] - logits[1:].max(), dtype=np.float64)
+        probability /= probability.sum()
+        best = np.argsort(-probability)[:k]
+        return {self.vocabulary.entries[i]: float(probability[i]) for i in best}
 
     def surprise(self, text: str, context: int | None = None) -> np.ndarray:
-        """The bits spent on each character. With `context`, memory is wiped that often."""
-        if context is not None:
-            check_count("The context", context, 1, MAX_LENGTH)
+        """The bits spent on each character. With `context`, the state is reset that often."""
+        context = check("context", context, int | None, low=1)
         ids = from_line_start(text, self.vocabulary)
-        return self._engine.surprise(ids, context) / math.log(2) + _spelling(ids)
+        return self._sampler.engine.surprise(ids, context) / math.log(2) + unknown_bits(ids[1:])
 
     def bits_per_character(self, text: str, context: int | None = None) -> float:
         """How surprising `text` is to the model; lower is a better fit."""
-        if text == "":
+        if not check("text", text, str):
             raise InputError("The text is empty.")
         if context is None and (gpu := accelerator(self.device, large_job=False)):
-            from nlp.generation.network import CharacterNetwork, nats_per_character
-            from rnnkit.nn.recurrent import with_weights
+            from nlp.generation.network import nats_per_character
 
-            network = with_weights(CharacterNetwork(len(self.vocabulary), self.shape), self.weights)
             ids = from_line_start(text, self.vocabulary)
             with explain_oom():
-                return (
-                    nats_per_character(network.to(gpu).eval(), ids) / math.log(2)
-                    + _spelling(ids).mean()
-                )
+                nats = nats_per_character(self.torch_network().to(gpu), ids)
+            return nats / math.log(2) + unknown_bits(ids[1:]).mean()
         return float(self.surprise(text, context).mean(dtype=np.float64))
 
     @staticmethod
     def copied(sample: str, corpus: Texts, encoding: str | None = None) -> Copies:
         """How much of `sample` is lifted from `corpus`, which is given as it is to `fit`."""
-        text = read_texts(corpus, encoding)
+        text = read_texts(corpus, check("encoding", encoding, str | None))
         items = corpus.items if isinstance(corpus, Corpus) else is_list(text)
-        return find_copies(sample, text, items)
+        return find_copies(check("sample", sample, str), text, items)
+
+    def torch_network(self) -> CharacterNetwork:
+        """A copy of the network as a torch module on the CPU."""
+        from nlp.generation.network import CharacterNetwork
+        from rnnkit.nn.recurrent import load_weights
+
+        return load_weights(CharacterNetwork(len(self.vocabulary), self.shape), self.weights).eval()
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(CpuEngine(self.weights, self.shape), self.vocabulary)

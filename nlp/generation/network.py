@@ -30,16 +30,17 @@ class CharacterNetwork(nn.Module):
             nn.init.normal_(self.embedding.weight, std=0.3)
         else:
             self.output = nn.Linear(shape.head or shape.hidden, characters)
-        if shape.echo:
+        if shape.copy:
+            # The copy logits. Saved weights and checkpoints know this layer by its name.
             self.bets = nn.Linear(shape.head or shape.hidden, copy_mechanism.LENGTHS)
 
     def forward(
-        self, text: Tensor, state: Tensor | None = None, among: tuple[Tensor, Tensor] | None = None
+        self, text: Tensor, state: Tensor | None = None, subset: tuple[Tensor, Tensor] | None = None
     ) -> tuple[Tensor, Tensor]:
         """Logits of (batch, time, characters) for what follows `text`, and the last state.
 
-        `text` is (batch, time, 3), as `with_echoes` makes it. A tied network can score just the
-        characters `among[0]`, with `among[1]` added; the echoed ids then count within those.
+        `text` is (batch, time, 3), as `with_matches` makes it. A tied network can score just the
+        characters `subset[0]`, with `subset[1]` added; the copy candidates then count within those.
         """
         x, state = self.recurrent(self.embedding(text[..., 0]), state)
         x = locked_dropout(x, self.dropout, self.training)
@@ -47,28 +48,28 @@ class CharacterNetwork(nn.Module):
             x = locked_dropout(self.head(x).relu(), self.dropout, self.training)
         if self.shape.tied:
             table, prior = self.embedding.weight, self.prior[:]
-            if among:
-                table, prior = table.index_select(0, among[0]), prior[among[0]] + among[1]
+            if subset:
+                table, prior = table.index_select(0, subset[0]), prior[subset[0]] + subset[1]
             logits = functional.linear(self.project(x), table, prior)
         else:
             logits = self.output(x)
-        if self.shape.echo:
-            echoed, bet = text[..., 1:2], self.bets(x).gather(2, text[..., 2:])
-            raised = torch.logaddexp(logits.gather(2, echoed), bet)
-            logits = logits.scatter(2, echoed, raised.to(logits.dtype))
+        if self.shape.copy:
+            candidate, copy_logit = text[..., 1:2], self.bets(x).gather(2, text[..., 2:])
+            raised = torch.logaddexp(logits.gather(2, candidate), copy_logit)
+            logits = logits.scatter(2, candidate, raised.to(logits.dtype))
         return logits, state
 
 
-def with_echoes(ids: np.ndarray, memory: np.ndarray | None = None) -> Tensor:
-    """(rows, time, 3) of 16 bits: each id, the id echoed after it, and the length of the match."""
-    parts = [ids[..., None].astype(np.int16), copy_mechanism.echoes_of(ids, memory)]
+def with_matches(ids: np.ndarray, window: np.ndarray | None = None) -> Tensor:
+    """(rows, time, 3) of 16 bits: each id, the copy candidate after it, and its match's length."""
+    parts = [ids[..., None].astype(np.int16), copy_mechanism.find_matches(ids, window)]
     return torch.from_numpy(np.concatenate(parts, axis=2))
 
 
 @torch.no_grad()
 def nats_per_character(network: nn.Module, ids: np.ndarray, streams: int = 1) -> float:
     """The mean loss on `ids[1:]`, read as `streams` stretches side by side with state carried."""
-    rows = with_echoes(ids[None])[0].to(next(network.parameters()).device).long()
+    rows = with_matches(ids[None])[0].to(next(network.parameters()).device).long()
     length = (len(ids) - 1) // streams
     inputs, targets = (rows[i : i + streams * length].view(streams, length, 3) for i in (0, 1))
     total, state, chunk = torch.zeros((), device=rows.device), None, max(32, 1024 // streams)

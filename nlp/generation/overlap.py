@@ -1,4 +1,4 @@
-"""Find what a text has lifted from a corpus, in one pass over the corpus."""
+"""The copy check: what a text shares with a corpus, by a suffix automaton in one pass."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from nlp.generation.settings import MAX_LENGTH
 from nlp.tokenizer import code_points, widths
 from rnnkit.errors import InputError
+from rnnkit.messages import Message
 from rnnkit.nn.cpu_kernels import kernel
 
 COPIED_WIDTH = 40  # letters, or ten Chinese characters
@@ -23,16 +24,22 @@ class Copies:
 
     def __str__(self) -> str:
         shown = self.longest if len(self.longest) <= 80 else f"{self.longest[:79]}…"
-        return (
-            f"{self.share:.1%} of the sample is copied. The longest stretch that is also in the "
-            f"training text has {len(self.longest):,} characters: {shown!r}"
+        return Message(
+            "{share:.1%} of the sample is copied. The longest stretch that is also in the training "
+            "text has {length:,} characters: {text!r}",
+            share=self.share,
+            length=len(self.longest),
+            text=shown,
         )
 
 
 def find_copies(text: str, corpus: str, items: bool = False) -> Copies:
     """With `items`, a whole line of the corpus counts as copied however short it is."""
     if len(text) > MAX_LENGTH:
-        raise InputError(f"The copy check reads samples of up to {MAX_LENGTH:,} characters.")
+        raise InputError(
+            "The copy check reads samples of up to {max_length:,} characters.",
+            max_length=MAX_LENGTH,
+        )
     if not text:
         return Copies(0.0, "", [])
     ends = np.arange(1, len(text) + 1)
@@ -58,38 +65,42 @@ def find_copies(text: str, corpus: str, items: bool = False) -> Copies:
 
 def shared_lengths(text: str, corpus: str) -> np.ndarray:
     """For each character of `text`, the longest stretch that ends there and is in `corpus`."""
-    moves, links, lengths, prefixes = _suffix_automaton(text)
-    edges = [sorted(move.items()) for move in moves]
+    transitions, links, lengths, prefixes = _suffix_automaton(text)
+    edges = [sorted(transition.items()) for transition in transitions]
     offsets = np.cumsum([0, *map(len, edges)])
-    labels, targets = np.array([edge for own in edges for edge in own], np.int32).T.copy()
+    labels, targets = np.array(
+        [edge for state_edges in edges for edge in state_edges], np.int32
+    ).T.copy()
     best = _walk(code_points(corpus), offsets, labels, targets, np.array(links), np.array(lengths))
     return best[prefixes]
 
 
 def _suffix_automaton(text: str) -> tuple[list[dict[int, int]], list[int], list[int], list[int]]:
-    """Each state's moves, suffix link and longest length, and the state of each prefix."""
-    moves: list[dict[int, int]] = [{}]
+    """Each state's transitions, suffix link and longest length, and the state of each prefix."""
+    transitions: list[dict[int, int]] = [{}]
     links, lengths, prefixes = [-1], [0], [0]
 
-    def add(move: dict[int, int], link: int, length: int) -> int:
-        moves.append(move)
+    def add(transition: dict[int, int], link: int, length: int) -> int:
+        transitions.append(transition)
         links.append(link)
         lengths.append(length)
-        return len(moves) - 1
+        return len(transitions) - 1
 
     for length, code in enumerate(map(ord, text), 1):
         state, new = prefixes[-1], add({}, 0, length)
         prefixes.append(new)
-        while state >= 0 and code not in moves[state]:
-            moves[state][code], state = new, links[state]
+        while state >= 0 and code not in transitions[state]:
+            transitions[state][code], state = new, links[state]
         if state < 0:
             continue
-        links[new] = old = moves[state][code]
+        links[new] = old = transitions[state][code]
         if lengths[old] > lengths[state] + 1:
-            links[new] = links[old] = clone = add(dict(moves[old]), links[old], lengths[state] + 1)
-            while state >= 0 and moves[state].get(code) == old:
-                moves[state][code], state = clone, links[state]
-    return moves, links, lengths, prefixes[1:]
+            links[new] = links[old] = clone = add(
+                dict(transitions[old]), links[old], lengths[state] + 1
+            )
+            while state >= 0 and transitions[state].get(code) == old:
+                transitions[state][code], state = clone, links[state]
+    return transitions, links, lengths, prefixes[1:]
 
 
 @kernel

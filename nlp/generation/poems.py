@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from nlp.generation.settings import Constraint
+from nlp.generation.settings import Constraint, PoemOptions
 from nlp.tokenizer import is_hanzi
 from rnnkit.errors import InputError
 
@@ -22,10 +22,6 @@ def is_regular(poem: str) -> bool:
     )
 
 
-def in_couplets(poem: str) -> str:
-    return poem.replace("。", "。\n").rstrip()
-
-
 @dataclass(frozen=True)
 class Form:
     """A poem's width, and the characters that each of its lines must start with."""
@@ -34,28 +30,34 @@ class Form:
     starts: tuple[str, ...]
 
     @classmethod
-    def of(cls, first_line: str, acrostic: str, width: int | None, lines: int | None) -> Form:
+    def of(cls, first_line: str, options: PoemOptions) -> Form:
         """The smallest form that holds what is given. With nothing given, seven by four."""
-        if width not in (None, *WIDTHS) or lines not in (None, *LINES):
-            raise InputError("A poem has 4 or 8 lines of 5 or 7 characters.")
-        given, heads = _verses(first_line), "".join(_verses(acrostic))
+        given, heads = _verses(first_line), "".join(_verses(options.acrostic))
         # A line that is followed by punctuation is whole; the last may be only begun.
         whole = given if re.search(r"[^\w\s]\s*$", first_line) else given[:-1]
         longest = max(map(len, given), default=0)
-        width = width or (5 if longest == 5 else 7)
+        width = options.width or (5 if longest == 5 else 7)
         if longest > width or any(len(line) != width for line in whole):
             counts = ", ".join(str(len(line)) for line in given[:8])
             raise InputError(
-                f"The given lines have {counts} characters, which does not fit lines of {width}. "
-                "A line has 5 or 7, with punctuation between lines."
+                "The given lines have {counts} characters, which does not fit lines of {width}. "
+                "A line has 5 or 7, with punctuation between lines.",
+                counts=counts,
+                width=width,
             )
         needed = max(len(given), len(heads))
-        lines = lines or (4 if needed <= 4 else 8)
+        lines = options.lines or (4 if needed <= 4 else 8)
         if needed > lines:
-            raise InputError(f"That needs {needed} lines, and the poem has {lines}.")
+            raise InputError(
+                "That needs {needed} lines, and the poem has {lines}.", needed=needed, lines=lines
+            )
         for line, head in zip(given, heads, strict=False):
             if line[0] != head:
-                raise InputError(f"The line {line} does not start with the acrostic's {head}.")
+                raise InputError(
+                    "The line {line} does not start with the acrostic's {head}.",
+                    line=line,
+                    head=head,
+                )
         return cls(width, (*given, *heads[len(given) :], *[""] * (lines - needed)))
 
     @property
@@ -76,9 +78,9 @@ class Form:
 
 
 def _verses(text: str) -> list[str]:
-    if not isinstance(text, str):
-        raise InputError(f"Expected a text, not {text!r:.40}.")
     verses = re.findall(r"\w+", text)
     if odd := next((c for c in "".join(verses) if not is_hanzi(c)), None):
-        raise InputError(f"A poem is written in Chinese characters, and {odd!r} is not one.")
+        raise InputError(
+            "A poem is written in Chinese characters, and {odd!r} is not one.", odd=odd
+        )
     return verses

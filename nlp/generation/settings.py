@@ -1,14 +1,15 @@
-"""The generator's settings. Each default is written here, and the commands and the page read it."""
+"""The generator's size, and the options of each of its verbs."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from numbers import Integral, Real
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
 
 from rnnkit.errors import InputError
-from rnnkit.settings import Cell, check_cell, check_seed
+from rnnkit.options import Options, option
+from rnnkit.settings import MAX_SEED, Cell, FitOptions, Model, PathLike
 
 DEFAULT_GENERATOR, DEFAULT_POET = "wells", "tang"
 MAX_LENGTH, MAX_SAMPLES = 1_000_000, 1000
@@ -18,65 +19,71 @@ Constraint = Callable[[str], str | None]
 
 
 @dataclass(frozen=True)
-class Shape:
+class Shape(Options):
     """The network's size."""
 
     cell: Cell = "lstm"
-    embedding: int = 64
-    hidden: int = 384
-    layers: int = 1
-    head: int = 0  # units of a feed-forward layer after the recurrent ones
+    embedding: int = option(64, low=1)
+    hidden: int = option(384, low=1)
+    layers: int = option(1, low=1, high=100)
+    head: int = option(0, low=0)  # units of a feed-forward layer after the recurrent ones
     tied: bool = False  # the embedding table scores the next character too
-    echo: bool = False  # it can bet on a repeat of recent text; see echo.py
-
-    def __post_init__(self) -> None:
-        check_cell(self.cell)
+    copy: bool = False  # whether it has the mechanism of copy_mechanism.py
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Options):
     """How a network is trained."""
 
     shape: Shape = Shape()
-    batch: int = 32
-    chunk: int = 64
-    rate: float = 1e-2
-    weight_decay: float = 0.15
-    dropout: float = 0.0
-    weight_drop: float = 0.0
-    epochs: float = math.inf  # at most, under a budget in seconds
-
-
-def check_count(name: str, value: object, low: int, high: int) -> None:
-    if not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value}.")
+    batch: int = option(32, low=1)
+    chunk: int = option(64, low=1)  # characters that the gradient flows back through
+    rate: float = option(1e-2, above=0)  # the peak learning rate
+    weight_decay: float = option(0.15, low=0)
+    dropout: float = option(0.0, low=0, high=1)
+    weight_drop: float = option(0.0, low=0, high=1)  # dropout on the recurrent weights
+    epochs: float = option(math.inf, above=0)  # at most, under a budget in seconds
 
 
 @dataclass(frozen=True)
-class Sampling:
-    """How text is drawn from the network."""
-
-    length: int = 200
-    temperature: float = 0.8
-    seed: int | None = None
-    top_k: int = 0  # 0 keeps every character
-    top_p: float = 1.0
-    stop: str | Sequence[str] = ()
-    loop_control: bool = True
+class GenerateOptions(Options):
+    length: int = option(200, "Length", "New characters to write.", low=0, high=MAX_LENGTH)
+    temperature: float = option(0.8, "Temperature", "0 is greedy; higher is wilder.", low=0)
+    seed: int | None = option(None, "Seed", "Repeat a sample.", low=0, high=MAX_SEED)
+    _: KW_ONLY
+    top_k: int = option(0, "Top-k", "Draw from this many; 0 is all.", low=0, high=MAX_LENGTH)
+    top_p: float = option(1.0, "Top-p", "Draw from this much probability.", above=0, high=1)
+    stop: str | Sequence[str] | None = option(
+        None, "Stop before", r"End before this text; \n is a line break. Repeatable."
+    )
+    loop_control: bool = option(True, "Steer away from repeats", "Steer away from repeats.")
     allowed: Constraint | None = None
 
     def __post_init__(self) -> None:
-        check_count("The length", self.length, 0, MAX_LENGTH)
-        check_count("Top-k", self.top_k, 0, MAX_LENGTH)
-        if not isinstance(self.temperature, Real) or not 0 <= self.temperature < math.inf:
-            raise InputError(f"The temperature must be zero or more, not {self.temperature}.")
-        if not isinstance(self.top_p, Real) or not 0 < self.top_p <= 1:
-            raise InputError(f"Top-p must be above 0 and at most 1, not {self.top_p}.")
-        if not all(isinstance(stop, str) and stop for stop in self.stops):
-            raise InputError("Each stop string must be a text of at least one character.")
-        if self.seed is not None:
-            check_seed(self.seed)
+        super().__post_init__()
+        if not all(self.stops):
+            raise InputError("Each text of {--stop} needs at least one character.")
 
     @property
     def stops(self) -> tuple[str, ...]:
         return (self.stop,) if isinstance(self.stop, str) else tuple(self.stop or ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class PoemOptions(Options):
+    acrostic: str = option("", "Acrostic", "The first character of each line (藏头诗).")
+    width: Literal[5, 7] | None = option(None, "Characters a line", "Characters a line.")
+    lines: Literal[4, 8] | None = option(None, "Lines", "The number of lines.")
+    temperature: float = GenerateOptions.field("temperature")
+    seed: int | None = GenerateOptions.field("seed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GeneratorFitOptions(FitOptions):
+    base: PathLike | Model | None = option(
+        None, "Model to start from", "The model to start from, or none.", read_as=str
+    )
+    items: bool | None = option(
+        None, "One item a line", "Whether each line stands alone. Unless given, it is worked out."
+    )
+    plan: Plan | None = None

@@ -8,14 +8,15 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import nn
 
-from nlp.generation.copy_mechanism import new_memory
+from nlp.generation.copy_mechanism import new_window
 from nlp.generation.corpus import Corpus
-from nlp.generation.network import CharacterNetwork, nats_per_character, with_echoes
+from nlp.generation.network import CharacterNetwork, nats_per_character, with_matches
 from nlp.generation.settings import Shape
 from nlp.generation.train import BpttBatches, next_character_task
 from nlp.tokenizer import Vocabulary
@@ -23,20 +24,21 @@ from rnnkit.nn.optimizers import Schedule
 from rnnkit.nn.training import seeded, train
 from rnnkit.settings import Run
 
-CHARACTERS = 10_000
 _BATCH, _CHUNK = 32, 35
-STEPS = 1000 * (CHARACTERS // (_BATCH * _CHUNK))  # 1,000 epochs
-
-
-def letters(text: str) -> str:
-    """Lower-case letters and single spaces, which is all that the tutorials keep."""
-    return re.sub("[^a-z]+", " ", text.lower()).strip()
 
 
 @dataclass(frozen=True)
 class TextbookGenerator:
     network: CharacterNetwork
     vocabulary: Vocabulary
+
+    CHARACTERS: ClassVar = 10_000  # that the tutorials train on
+    STEPS: ClassVar = 1000 * (CHARACTERS // (_BATCH * _CHUNK))  # 1,000 epochs
+
+    @staticmethod
+    def letters(text: str) -> str:
+        """Lower-case letters and single spaces, which is all that the tutorials keep."""
+        return re.sub("[^a-z]+", " ", text.lower()).strip()
 
     @classmethod
     def fit(cls, corpus: Corpus, run: Run) -> TextbookGenerator:
@@ -47,9 +49,9 @@ class TextbookGenerator:
         with seeded(run) as device:
             network = CharacterNetwork(size, Shape(embedding=size, hidden=256))
             network.embedding = nn.Embedding.from_pretrained(torch.eye(size))
-            readers = BpttBatches(vocabulary.character_ids(corpus.train), _BATCH, _CHUNK, device)
+            batches = BpttBatches(vocabulary.character_ids(corpus.train), _BATCH, _CHUNK, device)
             validation = vocabulary.character_ids(corpus.validation)
-            train(next_character_task(network.to(device), readers, validation, schedule), run)
+            train(next_character_task(network.to(device), batches, validation, schedule), run)
         return cls(network.cpu(), vocabulary)
 
     def bits_per_character(self, text: str) -> float:
@@ -58,9 +60,9 @@ class TextbookGenerator:
     @torch.no_grad()
     def generate(self, prompt: str, length: int, temperature: float = 0.0) -> str:
         """The textbook loop: one call of the torch network for each character."""
-        ids, state, memory = self.vocabulary.character_ids(prompt)[None], None, new_memory(1)
+        ids, state, window = self.vocabulary.character_ids(prompt)[None], None, new_window(1)
         for _ in range(length):
-            logits, state = self.network(with_echoes(ids, memory).long(), state)
+            logits, state = self.network(with_matches(ids, window).long(), state)
             known = logits[0, -1, 1:]
             odds = torch.softmax(known / temperature, 0) if temperature else None
             token = 1 + int(known.argmax() if odds is None else torch.multinomial(odds, 1))

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nlp.generation.corpus import Corpus
-from nlp.generation.network import CharacterNetwork, nats_per_character, with_echoes
+from nlp.generation.network import CharacterNetwork, nats_per_character, with_matches
 from nlp.generation.settings import Plan
 from nlp.tokenizer import UNKNOWN, Vocabulary
 from rnnkit import ranks
@@ -20,13 +20,17 @@ from rnnkit.device import to_device
 from rnnkit.model_folder import Weights
 from rnnkit.nn.checkpoint import fingerprint
 from rnnkit.nn.optimizers import Schedule
-from rnnkit.nn.recurrent import weights_of, with_weights
+from rnnkit.nn.recurrent import get_weights, load_weights
 from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Outcome, Run
 
 
 class BpttBatches:
-    """With `separator`, the text is items that end in that id, and each pass shuffles them."""
+    """Batches for truncated backpropagation through time.
+
+    `count` streams go round the text, evenly spaced, so that each can carry its state along.
+    With `separator`, the text is items that end in that id, and each pass shuffles them.
+    """
 
     def __init__(
         self,
@@ -44,7 +48,7 @@ class BpttBatches:
 
     def _text(self, epoch: int) -> Tensor:
         ids = self.ids if self.ends is None else self._shuffled(self.ends, epoch)
-        return to_device(with_echoes(ids[None])[0].numpy(), self.device)
+        return to_device(with_matches(ids[None])[0].numpy(), self.device)
 
     def _shuffled(self, ends: np.ndarray, epoch: int) -> np.ndarray:
         order = np.random.default_rng(epoch).permutation(len(ends))
@@ -62,12 +66,14 @@ class BpttBatches:
 
 
 _BY_CHARACTER = ("embedding.weight", "output.weight", "output.bias", "prior")
-_STRAYS = 64  # random characters scored with a batch's own, so that the rarest are corrected too
+_RANDOM_NEGATIVES = (
+    64  # random characters scored with a batch's own, so that the rarest are corrected too
+)
 
 
 @dataclass(frozen=True)
-class Start:
-    """A trained model to go on from, and text that it wrote, which keeps it from forgetting."""
+class Base:
+    """A trained model to go on from, and text that it wrote, to replay against forgetting."""
 
     weights: Weights
     replay_text: str
@@ -75,43 +81,45 @@ class Start:
 
 def next_character_task(
     network: CharacterNetwork,
-    readers: BpttBatches,
+    batches: BpttBatches,
     validation: np.ndarray,
     schedule: Schedule,
-    rehearsal: BpttBatches | None = None,
+    replay: BpttBatches | None = None,
 ) -> Task:
     """The score is minus the validation bits per character."""
-    sources = [readers, rehearsal] if rehearsal else [readers]
-    chances = _log_chances(network, sources)
-    own = ranks.share(range(sum(source.count for source in sources)))
-    carry: dict[str, Tensor] = {}
+    sources = [batches, replay] if replay else [batches]
+    log_inclusion = _log_inclusion(network, sources)
+    streams = ranks.shard(range(sum(source.count for source in sources)))
+    carried: dict[str, Tensor] = {}
 
     def loss(step: int) -> Tensor:
-        piece, among = torch.cat([source.batch(step) for source in sources]), None
-        if chances is not None:
-            strays = np.random.default_rng(step).integers(len(chances), size=_STRAYS)
-            extra = torch.from_numpy(np.append(strays, UNKNOWN))
+        piece, subset = torch.cat([source.batch(step) for source in sources]), None
+        if log_inclusion is not None:
+            negatives = np.random.default_rng(step).integers(
+                len(log_inclusion), size=_RANDOM_NEGATIVES
+            )
+            extra = torch.from_numpy(np.append(negatives, UNKNOWN))
             present = torch.cat([piece[:, 1:, 0].flatten(), extra]).unique()
-            among = present, -chances[present]
-        piece = ranks.share(piece)
+            subset = present, -log_inclusion[present]
+        piece = ranks.shard(piece)
         text, targets = piece[:, :-1], piece[:, 1:, 0].flatten()
-        if among:
-            place = torch.zeros(len(network.prior), dtype=torch.long)  # an absent echo is unknown
-            place[among[0]] = torch.arange(len(among[0]))
-            text[..., 1], targets = place[text[..., 1]], place[targets]
-        # One reader a step starts afresh, as the model must at the start of a prompt.
-        if (state := carry.get("state")) is not None and step % readers.count in own:
-            state[:, :, own.index(step % readers.count)] = 0
-        logits, state = network(text, state, among)
-        carry["state"] = state.detach().clone()
+        if subset:
+            position = torch.zeros(len(network.prior), dtype=torch.long)  # an absent candidate is 0
+            position[subset[0]] = torch.arange(len(subset[0]))
+            text[..., 1], targets = position[text[..., 1]], position[targets]
+        # One stream a step starts afresh, as the model must at the start of a prompt.
+        if (state := carried.get("state")) is not None and step % batches.count in streams:
+            state[:, :, streams.index(step % batches.count)] = 0
+        logits, state = network(text, state, subset)
+        carried["state"] = state.detach().clone()
         return functional.cross_entropy(logits.flatten(0, 1), targets)
 
     def validate() -> float:
         streams = min(32, 1 + len(validation) // 2000)
         return -nats_per_character(network, validation, streams) / math.log(2)
 
-    data = fingerprint(*(source.ids for source in sources), validation, network, readers.count)
-    return Task(network, loss, validate, schedule, data, carry)
+    data = fingerprint(*(source.ids for source in sources), validation, network, batches.count)
+    return Task(network, loss, validate, schedule, data, carried)
 
 
 def _frequencies(ids: np.ndarray, characters: int) -> Tensor:
@@ -119,41 +127,43 @@ def _frequencies(ids: np.ndarray, characters: int) -> Tensor:
     return counts / counts.sum()
 
 
-def _log_chances(network: CharacterNetwork, sources: list[BpttBatches]) -> Tensor | None:
-    """Each character's log chance of being in a batch, where only those in it are to be scored.
+def _log_inclusion(network: CharacterNetwork, sources: list[BpttBatches]) -> Tensor | None:
+    """For a sampled softmax: each character's log probability of being in a batch.
 
     A batch of Chinese holds about a sixth of the characters, and scoring the rest would be most of
-    a CPU's work. Taking this off the logits keeps their odds true.
+    a CPU's work. Taking this off the logits (the logQ correction) keeps them unbiased.
     """
     if not network.shape.tied or sources[0].device.type != "cpu":
         return None
     expected = [s.count * s.chunk * _frequencies(s.ids, len(network.prior)) for s in sources]
-    chances = (-torch.stack(expected).sum(0) - _STRAYS / len(network.prior)).expm1().neg().log()
-    chances[UNKNOWN] = 0  # it is always scored
-    return chances
+    log_inclusion = (
+        (-torch.stack(expected).sum(0) - _RANDOM_NEGATIVES / len(network.prior)).expm1().neg().log()
+    )
+    log_inclusion[UNKNOWN] = 0  # it is always scored
+    return log_inclusion
 
 
-def _grown(weights: Weights, frequencies: Tensor) -> Weights:
+def _with_new_characters(weights: Weights, frequencies: Tensor) -> Weights:
     """New characters start as an average one, and as likely as they are common in the new text."""
-    grown = dict(weights)
+    extended = dict(weights)
     for name in filter(weights.__contains__, _BY_CHARACTER):
         old = weights[name]
         new = frequencies[len(old) :].log().numpy()
         if old.ndim == 2:
             new = old.mean(axis=0) + 0.3 * old.std() * torch.randn(len(new), old.shape[1]).numpy()
-        grown[name] = np.concatenate([old, new])
-    return grown
+        extended[name] = np.concatenate([old, new])
+    return extended
 
 
-def learn(
+def train_network(
     corpus: Corpus,
     vocabulary: Vocabulary,
     plan: Plan,
     run: Run,
-    start: Start | None,
-    write: Callable[[Weights], str],
+    base: Base | None,
+    write_sample: Callable[[Weights], str],
 ) -> tuple[Weights, Outcome]:
-    """`write` makes a sample from the weights as they are."""
+    """`write_sample` makes a sample from the weights as they are."""
     ids, validation = (
         vocabulary.character_ids(corpus.train),
         vocabulary.character_ids("\n" + corpus.validation),
@@ -164,23 +174,27 @@ def learn(
         enough_steps=max(40, plan.epochs * len(ids) / (plan.batch * plan.chunk)),
         validations=8,
         patience=8,  # the gain comes late, as the rate falls
-        keep_start=bool(start),
+        keep_start=bool(base),
         orthogonal=() if plan.shape.tied else ("recurrent", "head"),  # tied, AdamW does better
-        rates=tuple((name, 4.0) for name in _BY_CHARACTER if start),
+        rates=tuple((name, 4.0) for name in _BY_CHARACTER if base),
     )
     with seeded(run) as device:
         network = CharacterNetwork(len(vocabulary), plan.shape, plan.dropout, plan.weight_drop)
         separator = vocabulary.ids["\n"] if corpus.items else None
-        readers, rehearsal = BpttBatches(ids, plan.batch, plan.chunk, device, separator), None
-        if start:
-            with_weights(network, _grown(start.weights, _frequencies(ids, len(vocabulary))))
-            replay_text = vocabulary.character_ids(start.replay_text)
-            rehearsal = BpttBatches(replay_text, max(1, plan.batch // 6), plan.chunk, device)
+        batches, replay = BpttBatches(ids, plan.batch, plan.chunk, device, separator), None
+        if base:
+            load_weights(
+                network, _with_new_characters(base.weights, _frequencies(ids, len(vocabulary)))
+            )
+            replay_text = vocabulary.character_ids(base.replay_text)
+            replay = BpttBatches(replay_text, max(1, plan.batch // 6), plan.chunk, device)
         else:
             prior = network.prior if plan.shape.tied else network.output.bias
             prior.data = _frequencies(ids, len(vocabulary)).log() + math.log(len(vocabulary))
-        task = next_character_task(network.to(device), readers, validation, schedule, rehearsal)
+        task = next_character_task(network.to(device), batches, validation, schedule, replay)
         if run.progress:
-            write(weights_of(network))  # the first sample compiles the engine, outside the budget
-        outcome = train(replace(task, sample=lambda: write(weights_of(network))), run)
-    return weights_of(network), outcome
+            write_sample(
+                get_weights(network)
+            )  # the first sample compiles the engine, outside the budget
+        outcome = train(replace(task, sample=lambda: write_sample(get_weights(network))), run)
+    return get_weights(network), outcome

@@ -2,38 +2,36 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from nlp.matching.signals import CONFLICTS, LIKENESS, SIGNALS
+from nlp.matching.signals import CONFLICTS, SIGNALS, SIMILARITIES
+from rnnkit.errors import InputError
+from rnnkit.options import Options, option
+
+_RIGHT_ANSWERS_KEPT = 0.965  # the fraction that the threshold for "no answer" lets through
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibration(Options):
     """Two texts mean the same if they are alike, and no conflict between them is real.
 
-    probability = sigmoid(weights · likeness + bias) × (1 − veto × (1 − exp(−weights · conflicts)))
+    probability = sigmoid(w · similarities + bias) × (1 − veto × (1 − exp(−w · conflicts)))
 
     A signal that `weights` does not name has none.
     """
 
-    weights: dict[str, float]
+    weights: dict[str, float] = field(default_factory=dict)
     bias: float = 0.0
-    threshold: float = 0.5
-    veto: float = 1.0  # the most that conflicts can take away
+    threshold: float = option(0.5, above=0, high=1)
+    veto: float = option(1.0, low=0, high=1)  # the most that conflicts can take away
 
     def __post_init__(self) -> None:
-        finite = np.isfinite([*self.weights.values(), self.bias]).all()
-        shares = 0 < self.threshold <= 1 and 0 <= self.veto <= 1
-        if (
-            self.weights.keys() - SIGNALS
-            or not finite
-            or not shares
-            or self._vector[len(LIKENESS) :].min() < 0
-        ):
-            raise ValueError("its calibration is not valid")
+        super().__post_init__()
+        if self.weights.keys() - SIGNALS or self._vector[len(SIMILARITIES) :].min() < 0:
+            raise InputError("A signal is unknown, or a conflict's weight is below zero.")
 
     @cached_property
     def _vector(self) -> np.ndarray:
@@ -42,17 +40,19 @@ class Calibration:
     def probability(self, signals: np.ndarray) -> np.ndarray:
         """`signals` has a column for each of the first few SIGNALS, from the cosine on."""
         terms = signals * self._vector[: signals.shape[-1]]
-        alike = 0.5 + 0.5 * np.tanh((terms[..., : len(LIKENESS)].sum(axis=-1) + self.bias) / 2)
-        return alike * (1 + self.veto * np.expm1(-terms[..., len(LIKENESS) :].sum(axis=-1)))
+        similar = 0.5 + 0.5 * np.tanh(
+            (terms[..., : len(SIMILARITIES)].sum(axis=-1) + self.bias) / 2
+        )
+        return similar * (1 + self.veto * np.expm1(-terms[..., len(SIMILARITIES) :].sum(axis=-1)))
 
     def with_threshold(self, signals: np.ndarray, same: np.ndarray) -> Calibration:
-        return replace(self, threshold=best_threshold(self.probability(signals), same))
+        return replace(self, threshold=fit_threshold(self.probability(signals), same))
 
 
 def fit_calibration(
     signals: np.ndarray, same: np.ndarray, prior: Calibration | None = None
 ) -> Calibration:
-    """Fit the weights and the threshold.
+    """Fit the weights by penalised maximum likelihood, and then the threshold.
 
     A conflict keeps the weight that it has in `prior` unless these pairs show otherwise, so a
     small file with no negations in it does not teach that negations are harmless.
@@ -60,44 +60,76 @@ def fit_calibration(
     from scipy.optimize import minimize
     from scipy.special import expit, log_expit
 
-    likeness, conflicts = np.split(signals, [len(LIKENESS)], axis=1)
-    centre, spread = likeness.mean(axis=0), likeness.std(axis=0) + 1e-3
-    x = np.column_stack([np.ones(len(same)), (likeness - centre) / spread])
+    similarities, conflicts = np.split(signals, [len(SIMILARITIES)], axis=1)
+    mean, std = similarities.mean(axis=0), similarities.std(axis=0) + 1e-3
+    x = np.column_stack([np.ones(len(same)), (similarities - mean) / std])
     n, names = x.shape[1], SIGNALS[: signals.shape[1]]
-    held = prior.weights if prior else {}
-    expected = np.array([0.0] + [held.get(name, 0.0) * (name in CONFLICTS) for name in names])
-    firmness = np.array([0.01] + [0.5] * (n - 1) + [20.0 if prior else 0.05] * conflicts.shape[1])
+    prior_weights = prior.weights if prior else {}
+    prior_mean = np.array(
+        [0.0] + [prior_weights.get(name, 0.0) * (name in CONFLICTS) for name in names]
+    )
+    prior_strength = np.array(
+        [0.01] + [0.5] * (n - 1) + [20.0 if prior else 0.05] * conflicts.shape[1]
+    )
 
-    def cost(w: np.ndarray) -> tuple[float, np.ndarray]:
-        logit, pull = x @ w[:n], firmness * (w - expected)
+    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
+        logit, penalty = x @ w[:n], prior_strength * (w - prior_mean)
         log_yes = np.minimum(log_expit(logit) - conflicts @ w[n:], -1e-9)
         no = -np.expm1(log_yes)
-        slope = np.where(same, -1, (1 - no) / no)  # of the cost, in log_yes
-        gradient = np.append(x.T @ (slope * expit(-logit)), -conflicts.T @ slope)
-        value = pull @ (w - expected) / 2 - np.where(same, log_yes, np.log(no)).sum()
-        return value, gradient + pull
+        derivative = np.where(same, -1, (1 - no) / no)  # of the cost, in log_yes
+        gradient = np.append(x.T @ (derivative * expit(-logit)), -conflicts.T @ derivative)
+        value = penalty @ (w - prior_mean) / 2 - np.where(same, log_yes, np.log(no)).sum()
+        return value, gradient + penalty
 
     # However odd the pairs, being more alike never counts against a match, nor a conflict for one.
     bounds = [(None, None)] + [(None, 0) if name == "length_ratio" else (0, None) for name in names]
-    w = minimize(cost, expected, jac=True, bounds=bounds).x
-    w[1:n] /= spread
-    fitted = Calibration(
-        dict(zip(names, w[1:].tolist(), strict=True)), float(w[0] - w[1:n] @ centre)
-    )
+    w = minimize(loss, prior_mean, jac=True, bounds=bounds).x
+    w[1:n] /= std
+    fitted = Calibration(dict(zip(names, w[1:].tolist(), strict=True)), float(w[0] - w[1:n] @ mean))
     return fitted.with_threshold(signals, same)
 
 
-def best_threshold(scores: np.ndarray, same: np.ndarray) -> float:
-    """The cut with the best accuracy or, where matches are under 40% of pairs, the best F1.
+def fit_no_answer(right: np.ndarray, similarity: np.ndarray) -> Calibration:
+    """For search, from each query's two best hits: whether each is right, and its similarity.
 
-    Scores near a cut count partly on each side, so that it does not chase single pairs.
+    The negatives are wrong first hits, and the second hits that would lead without the right entry.
     """
-    cuts = np.linspace(scores.min(), scores.max(), 201)[1:-1]
-    blur = max(scores.std(), 1e-9) * len(scores) ** -0.25
+    positives = similarity[right[:, 0], 0]
+    negatives = np.concatenate([similarity[~right[:, 0], 0], similarity[right[:, 0], -1][::2]])
+    if not len(positives):
+        return Calibration({"cosine": 20.0}, -18.0)  # nothing was learned: trust only near copies
+    repeated = np.resize(positives, max(len(positives), len(negatives)))  # to balance the classes
+    scores = np.concatenate([repeated, negatives])[:, None]
+    fitted = fit_calibration(scores, np.arange(len(scores)) < len(repeated))
+    threshold = float(fitted.probability(np.quantile(positives, [1 - _RIGHT_ANSWERS_KEPT])))
+    return replace(fitted, threshold=min(max(threshold, 0.05), 0.5))
 
-    def merit(cut: float) -> float:
-        yes = 0.5 + 0.5 * np.tanh((scores - cut) / blur)
-        hits = yes[same].sum()
-        return 2 * hits - yes.sum() if same.mean() >= 0.4 else hits / (yes.sum() + same.sum())
 
-    return float(max(cuts, key=merit))
+def threshold_metric(same: np.ndarray) -> str:
+    """Accuracy says little where under 40% of pairs match, so F1 is used there."""
+    return "accuracy" if same.mean() >= 0.4 else "f1"
+
+
+def fit_threshold(
+    scores: np.ndarray, same: np.ndarray, metric: str | None = None, smooth: bool = True
+) -> float:
+    """The threshold with the best accuracy or F1.
+
+    With `smooth`, a score near a threshold counts partly on each side, so that the fit does not
+    chase single pairs. Without it, the result is the best possible on these very pairs.
+    """
+    if smooth:
+        candidates = np.linspace(scores.min(), scores.max(), 201)[1:-1]
+        width = max(scores.std(), 1e-9) * len(scores) ** -0.25
+    else:
+        candidates = np.append(np.nextafter(scores.max(), np.inf), np.unique(scores)[::-1])
+
+    def count_above(values: np.ndarray) -> np.ndarray:
+        if smooth:
+            return np.array([(0.5 + 0.5 * np.tanh((values - c) / width)).sum() for c in candidates])
+        return len(values) - np.searchsorted(np.sort(values), candidates)
+
+    hits, false_alarms = count_above(scores[same]), count_above(scores[~same])
+    if (metric or threshold_metric(same)) == "accuracy":
+        return float(candidates[np.argmax(hits - false_alarms)])
+    return float(candidates[np.argmax(hits / (hits + false_alarms + same.sum()))])

@@ -11,10 +11,29 @@ import numpy as np
 from nlp.matching.settings import Shape
 from nlp.sequences import Sequences
 from rnnkit.device import cpu_threads
-from rnnkit.model_folder import Weights
-from rnnkit.nn.cpu_kernels import Layer, Linear, check_sizes, kernel
+from rnnkit.model_folder import Shapes, Weights
+from rnnkit.nn.cpu_kernels import Layer, Linear, kernel, layer_shapes, linear_shapes
 
+HEAD_SIZE = 64
+_DIRECTIONS = ("ahead.layers.0", "back.layers.0")
 _BLOCK_TOKENS = 2048  # a thread's share at a time: its states stay in cache
+
+
+def weight_shapes(shape: Shape, tokens: int) -> Shapes:
+    """Those of `SiameseNetwork`, worked out without torch."""
+    states = 2 * shape.hidden
+    shapes: Shapes = {"embedding.weight": (tokens, shape.embedding)}
+    for direction in _DIRECTIONS:
+        shapes |= layer_shapes(direction, shape.cell, shape.embedding, shape.hidden)
+    if shape.projection:
+        shapes |= linear_shapes("gate", states, 1)
+        shapes |= linear_shapes("project", 2 * states + shape.embedding, shape.projection)
+    return (
+        shapes
+        | linear_shapes("features", states, 2 * shape.features)
+        | linear_shapes("head.0", 8 * shape.features + 1, HEAD_SIZE)
+        | linear_shapes("head.2", HEAD_SIZE, 1)
+    )
 
 
 class CpuEngine:
@@ -23,67 +42,58 @@ class CpuEngine:
             return Linear(weights[f"{name}.weight"], weights[f"{name}.bias"])
 
         self.shape, self.embedding = shape, weights["embedding.weight"]
-        self.layers = [
-            Layer.read(weights, f"{way}.layers.0", shape.cell) for way in ("ahead", "back")
-        ]
-        self.features, self.head, self.last = linear("features"), linear("head.0"), linear("head.2")
+        self.layers = [Layer.read(weights, direction, shape.cell) for direction in _DIRECTIONS]
+        self.features, self.head, self.output = (
+            linear("features"),
+            linear("head.0"),
+            linear("head.2"),
+        )
         self.project, self.gate = None, np.zeros(0, np.float32)
         if shape.projection:
             self.project = linear("project")
             self.gate = np.append(weights["gate.weight"], weights["gate.bias"])
-            check_sizes(
-                (len(self.gate), 2 * shape.hidden + 1),
-                (self.project.inputs, 4 * shape.hidden + shape.embedding),
-                (self.project.size, shape.projection),
-            )
-        check_sizes(
-            *((layer.size, shape.hidden) for layer in self.layers),
-            *((layer.input.inputs, shape.embedding) for layer in self.layers),
-            (self.embedding.ndim, 2),
-            (self.embedding.shape[1], shape.embedding),
-            (self.features.inputs, 2 * shape.hidden),
-            (self.head.inputs, 4 * self.features.size + 1),
-            (self.last.inputs, self.head.size),
-            (self.last.size, 1),
-        )
         # Each token's share of the gates is worked out when the token is first met. The system
         # gives memory only to rows that are written, and two threads would write the same values.
         size = (len(self.embedding), self.layers[0].input.width)
         self.tables = [np.empty(size, np.float32) for _ in self.layers]
-        self.met = np.zeros(len(self.embedding), bool)
+        self.projected = np.zeros(len(self.embedding), bool)
 
     def encode(self, texts: Sequences) -> np.ndarray:
         """(texts, vector), each of length 1."""
         out = np.empty((len(texts), self.shape.vector), np.float32)
-        return _in_blocks(lambda texts: self._read(texts)[1], out, texts)
+        return _in_blocks(lambda texts: self._encode(texts)[1], out, texts)
 
     def compare(self, a: Sequences, b: Sequences) -> np.ndarray:
         """(pairs, 2): the cosine and the logit."""
         return _in_blocks(self._compare, np.empty((len(a), 2), np.float32), a, b)
 
-    def _read(self, texts: Sequences) -> tuple[np.ndarray, np.ndarray]:
+    def _encode(self, texts: Sequences) -> tuple[np.ndarray, np.ndarray]:
         """Each token's state, and each text's unit vector."""
         ids, lengths = np.maximum(texts.ids, 0), texts.lengths
-        if len(new := ids[~self.met[ids]]):
+        if len(new := ids[~self.projected[ids]]):
             new = np.unique(new)
             for layer, table in zip(self.layers, self.tables, strict=True):
                 table[new] = layer.input.padded(self.embedding[new])
-            self.met[new] = True
+            self.projected[new] = True
         order = np.argsort(-lengths)
         starts, lengths = texts.offsets[order], lengths[order]
         states = np.empty((len(ids), 2 * self.shape.hidden), np.float32)
-        for way, (layer, table) in enumerate(zip(self.layers, self.tables, strict=True)):
-            layer.run(table, ids, starts, lengths, layer.zero_state(len(texts)), states, way == 1)
+        for direction, (layer, table) in enumerate(zip(self.layers, self.tables, strict=True)):
+            layer.run(
+                table, ids, starts, lengths, layer.zero_state(len(texts)), states, direction == 1
+            )
         vectors = _pool(states, texts.offsets, ids, self.embedding, self.gate)
-        return states, _unit(self.project(vectors) if self.project else vectors)
+        return states, _normalize_rows(self.project(vectors) if self.project else vectors)
 
     def _compare(self, a: Sequences, b: Sequences) -> np.ndarray:
         both = Sequences.joined(a, b)
-        states, vectors = self._read(both)
+        states, vectors = self._encode(both)
         features = self.features(states)
-        embedded = _unit(self.embedding[np.maximum(both.ids, 0)])
-        summary = _summarise(both.ids, both.offsets, embedded, _unit(states), features, vectors)
-        correction = self.last(np.maximum(self.head(summary), 0))
+        embedded = _normalize_rows(self.embedding[np.maximum(both.ids, 0)])
+        summary = _alignment_features(
+            both.ids, both.offsets, embedded, _normalize_rows(states), features, vectors
+        )
+        correction = self.output(np.maximum(self.head(summary), 0))
         cosine = summary[:, -1:]
         return np.concatenate([cosine, 10 * cosine - 7 + correction], axis=1)
 
@@ -111,7 +121,7 @@ def _dot(x: Any, y: Any) -> Any:
 
 
 @kernel
-def _unit(rows: Any) -> Any:
+def _normalize_rows(rows: Any) -> Any:
     """Scale each row to length 1, in place."""
     for i in range(len(rows)):
         row = rows[i]
@@ -129,14 +139,16 @@ def _pool(states: Any, offsets: Any, ids: Any, embedding: Any, gate: Any) -> Any
     for text in range(len(out)):
         largest, mean, bag = out[text, :n], out[text, n : 2 * n], out[text, 2 * n :]
         largest[:] = -1
-        share = np.float32(1 / (offsets[text + 1] - offsets[text]))
+        inverse_length = np.float32(1 / (offsets[text + 1] - offsets[text]))
         for at in range(offsets[text], offsets[text + 1]):
             state = states[at]
             for j in range(n):
                 largest[j] = max(largest[j], state[j])
-                mean[j] += share * state[j]
+                mean[j] += inverse_length * state[j]
             if len(gate):
-                weight = np.float32(np.sqrt(share) / (1 + np.exp(-_dot(state, gate) - gate[n])))
+                weight = np.float32(
+                    np.sqrt(inverse_length) / (1 + np.exp(-_dot(state, gate) - gate[n]))
+                )
                 token = embedding[ids[at]]
                 for j in range(len(bag)):
                     bag[j] += weight * token[j]
@@ -144,30 +156,33 @@ def _pool(states: Any, offsets: Any, ids: Any, embedding: Any, gate: Any) -> Any
 
 
 @kernel
-def _summarise(
+def _alignment_features(
     ids: Any, offsets: Any, embedded: Any, states: Any, features: Any, vectors: Any
 ) -> Any:
     """The head's input for each pair. The first half of the texts are the A sides."""
     pairs, n = len(vectors) // 2, features.shape[1]
-    best = np.full((len(ids), 2), -1, np.float32)  # each token's best partner: alone, in context
+    best = np.full((len(ids), 2), -1, np.float32)  # each token's best cosine: lexical, contextual
     for pair in range(pairs):
         for i in range(offsets[pair], offsets[pair + 1]):
             for j in range(offsets[pairs + pair], offsets[pairs + pair + 1]):
-                alone = np.float32(ids[i] == ids[j])
-                if ids[i] > 0 and ids[j] > 0 and not alone:
-                    alone = _dot(embedded[i], embedded[j])
-                context = _dot(states[i], states[j])
+                lexical = np.float32(ids[i] == ids[j])
+                if ids[i] > 0 and ids[j] > 0 and not lexical:
+                    lexical = _dot(embedded[i], embedded[j])
+                contextual = _dot(states[i], states[j])
                 for at in (i, j):
-                    best[at, 0], best[at, 1] = max(best[at, 0], alone), max(best[at, 1], context)
+                    best[at, 0], best[at, 1] = (
+                        max(best[at, 0], lexical),
+                        max(best[at, 1], contextual),
+                    )
 
-    sums = np.zeros((2 * pairs, 3, n), np.float32)  # largest left over, all left over, all
+    sums = np.zeros((2 * pairs, 3, n), np.float32)  # unaligned: maximum, sum; all: sum
     for text in range(2 * pairs):
         for at in range(offsets[text], offsets[text + 1]):
             for k in range(n):
                 feature = max(features[at, k], np.float32(0))
-                over = feature * (np.float32(1) - (best[at, 0] if 2 * k < n else best[at, 1]))
-                sums[text, 0, k] = max(sums[text, 0, k], over)
-                sums[text, 1, k] += over
+                unaligned = feature * (np.float32(1) - (best[at, 0] if 2 * k < n else best[at, 1]))
+                sums[text, 0, k] = max(sums[text, 0, k], unaligned)
+                sums[text, 1, k] += unaligned
                 sums[text, 2, k] += feature
         for k in range(n):
             sums[text, 1, k] /= sums[text, 2, k] + 1

@@ -1,4 +1,4 @@
-"""Which words pulled a score up or down: each is left out in turn, and the pair scored again."""
+"""Leave-one-out attribution: each word is left out in turn, and the pair is scored again."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nlp.matching.model import Model
+from nlp.matching.matcher import Match, Matcher
 from nlp.normalize import normalize
 from nlp.tokenizer import segmenter
 
-_MOST_PARTS = 40  # a longer text is explained in stretches of several words
+_MAX_SPANS = 40  # a longer text is explained in stretches of several words
 
 
 @dataclass(frozen=True)
@@ -19,17 +19,28 @@ class Word:
     effect: float  # in log odds: above 0, the pair would look less alike without it
 
 
-def word_effects(model: Model, a: str, b: str) -> tuple[Word, ...]:
+@dataclass(frozen=True)
+class Explanation:
+    match: Match
+    a: tuple[Word, ...]
+    b: tuple[Word, ...]
+
+
+def explain(matcher: Matcher, a: str, b: str) -> Explanation:
+    return Explanation(matcher.match(a, b), _effects(matcher, a, b), _effects(matcher, b, a))
+
+
+def _effects(matcher: Matcher, a: str, b: str) -> tuple[Word, ...]:
     """The words of `a`, as they bear on its match with `b`."""
     words = list(segmenter().cut(a))
-    size = 1 + (len(words) - 1) // _MOST_PARTS
-    parts = ["".join(words[i : i + size]) for i in range(0, len(words), size)]
+    size = 1 + (len(words) - 1) // _MAX_SPANS
+    spans = ["".join(words[i : i + size]) for i in range(0, len(words), size)]
     # Where nothing would be left, a placeholder stands for "some other word".
-    texts = [normalize("".join(parts[:i] + parts[i + 1 :])) or "\ufffd" for i in range(len(parts))]
-    signals, _ = model.signals([normalize(a), *texts], [normalize(b)] * (1 + len(texts)))
-    probability = model.calibration.probability(signals).clip(1e-9, 1 - 1e-9)
+    texts = [normalize("".join(spans[:i] + spans[i + 1 :])) or "\ufffd" for i in range(len(spans))]
+    signals, _ = matcher.signals([normalize(a), *texts], [normalize(b)] * (1 + len(texts)))
+    probability = matcher.calibration.probability(signals).clip(1e-9, 1 - 1e-9)
     whole, *without = np.log(probability / (1 - probability)).tolist()
     return tuple(
-        Word(part, 0.0 if part.isspace() else whole - rest)
-        for part, rest in zip(parts, without, strict=True)
+        Word(span, 0.0 if span.isspace() else whole - rest)
+        for span, rest in zip(spans, without, strict=True)
     )

@@ -1,34 +1,52 @@
-"""Do two sentences mean the same?"""
+"""Do two sentences mean the same?
+
+Modules that need pandas or torch are imported by the methods that use them, so that a command
+which compares two texts starts quickly.
+"""
 
 from __future__ import annotations
 
-import os
-import textwrap
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nlp import PRETRAINED_DIR
-from nlp.matching.model import Model
-from nlp.matching.settings import DEFAULT_MATCHER, Column, Columns
+from nlp.matching.calibration import Calibration
+from nlp.matching.cpu_engine import CpuEngine, weight_shapes
+from nlp.matching.settings import (
+    DEFAULT_MATCHER,
+    DedupeOptions,
+    IndexOptions,
+    MatcherFitOptions,
+    ScoreOptions,
+    Shape,
+)
+from nlp.matching.signals import differing_parts, pair_signals, unknown_fraction
 from nlp.normalize import normalize_checked
-from rnnkit import model_folder
-from rnnkit.device import check_device
+from nlp.tokenizer import Vocabulary
+from rnnkit import model_folder, ranks
+from rnnkit.device import accelerator, check_device, explain_oom
 from rnnkit.errors import InputError
-from rnnkit.settings import Cell, OnProgress, Outcome, PathLike, Run
+from rnnkit.messages import Message
+from rnnkit.options import takes
+from rnnkit.settings import Outcome, PathLike, Source
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from nlp.matching.dedupe import Duplicates
-    from nlp.matching.explain import Word
-    from nlp.matching.report import Report
+    from nlp.matching.explain import Explanation
+    from nlp.matching.metrics import Report
+    from nlp.matching.network import TorchEngine
     from nlp.matching.search import Index
-    from rnnkit.io.table import Source
 
 _TASK = "matcher"
+_LARGE_JOB = 40_000  # texts; the CPU engine is through fewer before a GPU has started
+_TEXT_A, _TEXT_B = Message("Text A"), Message("Text B")
 
 
 @dataclass(frozen=True)
@@ -39,88 +57,62 @@ class Match:
     unknown: tuple[str, ...]  # characters that the model has never seen
 
 
-@dataclass(frozen=True)
-class Explanation:
-    match: Match
-    a: tuple[Word, ...]
-    b: tuple[Word, ...]
-
-
+@dataclass(eq=False, repr=False)
 class Matcher:
-    """A Siamese cosine LSTM with a calibrated probability. Threads may share one."""
+    """A Siamese cosine LSTM with a calibrated probability.
 
-    def __init__(self, model: Model, card: str = "", report: Report | None = None) -> None:
-        check_device(model.device)
-        self.model, self.card, self.report = model, card, report
+    Get one from `load` or `fit`. Threads may share it.
+    """
+
+    shape: Shape
+    vocabulary: Vocabulary
+    weights: model_folder.Weights
+    device: str = "auto"
+    calibration: Calibration = field(default_factory=Calibration)  # of `match` and `score`
+    search_calibration: Calibration = field(default_factory=Calibration)
+    card: str = ""
+    report: Report | None = None  # of the `fit` that has just made it
+
+    def __post_init__(self) -> None:
+        check_device(self.device)
 
     @classmethod
     def load(cls, model: PathLike = DEFAULT_MATCHER, device: str = "auto") -> Matcher:
         """Open a bundled model by name, or a model folder."""
-        with model_folder.opened(model, _TASK, PRETRAINED_DIR) as stored:
-            return cls(Model.from_stored(stored, device), stored.card)
+        stored = model_folder.load(model, _TASK, PRETRAINED_DIR)
+        shape, vocabulary = stored.section("shape", Shape), Vocabulary(stored.vocabulary)
+        stored.require_shapes(weight_shapes(shape, len(vocabulary)))
+        pairs, search = (stored.section(key, Calibration) for key in ("calibration", "search"))
+        return cls(shape, vocabulary, stored.weights, device, pairs, search, stored.card)
 
     @staticmethod
     def bundled() -> list[str]:
         return model_folder.bundled(PRETRAINED_DIR, _TASK)
 
     @classmethod
-    def fit(
-        cls,
-        data: Source,
-        *,
-        base: PathLike | Matcher | None = DEFAULT_MATCHER,
-        validation: Source | None = None,
-        dictionary: PathLike | None = None,
-        seconds: float | None = None,
-        steps: int | None = None,
-        cell: Cell | None = None,
-        seed: int = 0,
-        device: str = "auto",
-        a: Column = None,
-        b: Column = None,
-        label: Column = None,
-        text: Column = None,
-        answer: Column = None,
-        encoding: str | None = None,
-        checkpoint: PathLike | None = None,
-        progress: OnProgress | None = None,
-    ) -> Matcher:
+    @takes(MatcherFitOptions)
+    def fit(cls, data: Source, *, options: MatcherFitOptions) -> Matcher:
         """Learn from labelled pairs, graded pairs, matching pairs alone, or an FAQ.
 
         `base=None` starts from characters alone. The new matcher's `report` says how it went.
         """
-        from nlp.matching.training.fit import Fitting, read_training
-        from nlp.tokenizer import read_dictionary
+        from nlp.matching.training.fit import fit
 
-        run = Run(seconds, steps, seed, device, checkpoint, progress)
-        columns = Columns(a, b, label, text, answer)
-        table = read_training(data, columns, encoding)
-        held = None if validation is None else read_training(validation, columns, encoding)
-        start = base if base is None or isinstance(base, Matcher) else cls.load(base, device)
-        if start and cell not in (None, start.model.shape.cell):
-            raise InputError(
-                f"The base model's cell is {start.model.shape.cell}. For {cell}, start from "
-                "characters: base=None, or --base none."
-            )
-        words = read_dictionary(dictionary) if dictionary else []
-        model, report = Fitting(start.model if start else None, cell or "lstm", words, run).fit(
-            table, held
-        )
-        card = (
-            f"# A Siamese {model.shape.cell.upper()}\n\nMade with rnnkit in "
-            f"{report.outcome.steps:,} steps, seed {seed}. {report}"
-        )
-        if start:  # its credits and terms still apply
-            card += "\nIt started from this model:\n\n" + textwrap.indent(start.card, "> ", bool)
-        return cls(model, card, report)
+        return fit(data, options)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        model_folder.save(path, _TASK, self.model.stored(self.card), overwrite)
+        config = {
+            "shape": asdict(self.shape),
+            "calibration": asdict(self.calibration),
+            "search": asdict(self.search_calibration),
+        }
+        stored = model_folder.Stored(config, self.weights, self.vocabulary.entries, self.card)
+        model_folder.save(path, _TASK, stored, overwrite)
 
     @property
     def threshold(self) -> float:
         """The probability from which a pair is a match."""
-        return self.model.calibration.threshold
+        return self.calibration.threshold
 
     @property
     def outcome(self) -> Outcome | None:
@@ -128,74 +120,108 @@ class Matcher:
         return self.report.outcome if self.report else None
 
     def match(self, a: str, b: str) -> Match:
-        x, y = normalize_checked([a], "Text A"), normalize_checked([b], "Text B")
-        probability, cosine = (float(values[0]) for values in self.model.compare(x, y))
-        unknown = (c for c in dict.fromkeys(x[0] + y[0]) if c not in self.model.vocabulary)
+        x, y = normalize_checked([a], _TEXT_A), normalize_checked([b], _TEXT_B)
+        probability, cosine = (float(values[0]) for values in self.compare_normalized(x, y))
+        unknown = (c for c in dict.fromkeys(x[0] + y[0]) if c not in self.vocabulary)
         return Match(probability, probability >= self.threshold, cosine, tuple(unknown))
 
     def score(self, texts_a: Iterable[str], texts_b: Iterable[str]) -> np.ndarray:
         """For each pair, the probability that the two mean the same."""
         a, b = normalize_checked(texts_a, "texts_a"), normalize_checked(texts_b, "texts_b")
         if len(a) != len(b):
-            raise InputError(f"There are {len(a)} texts on one side and {len(b)} on the other.")
-        return self.model.compare(a, b)[0]
+            raise InputError(
+                "There are {a} texts on one side and {b} on the other.", a=len(a), b=len(b)
+            )
+        return self.compare_normalized(a, b)[0]
 
     def encode(self, texts: Iterable[str]) -> np.ndarray:
         """A unit vector for each text."""
-        return self.model.encode(normalize_checked(texts, "texts"))
-
-    def score_table(
-        self,
-        table: Source,
-        *,
-        a: Column = None,
-        b: Column = None,
-        encoding: str | None = None,
-    ) -> Iterator[pd.DataFrame]:
-        """A table of pairs, piece by piece, with `probability` and `is_match` added."""
-        from nlp.matching.scoring import score_table
-
-        return score_table(self.model, table, Columns(a, b), encoding)
+        return self.encode_normalized(normalize_checked(texts, "texts"))
 
     def explain(self, a: str, b: str) -> Explanation:
         """The match, and how each word of each text bears on it."""
-        from nlp.matching.explain import word_effects
+        from nlp.matching.explain import explain
 
-        return Explanation(
-            self.match(a, b), word_effects(self.model, a, b), word_effects(self.model, b, a)
-        )
+        return explain(self, a, b)
 
-    def index(
-        self,
-        faq: Source,
-        *,
-        text: Column = None,
-        label: Column = None,
-        answer: Column = None,
-        encoding: str | None = None,
-    ) -> Index:
+    @takes(ScoreOptions)
+    def score_table(self, table: Source, *, options: ScoreOptions) -> Iterator[pd.DataFrame]:
+        """A table of pairs, piece by piece, with `probability` and `is_match` added."""
+        from nlp.matching.data import score_table
+
+        def score(a: list[str], b: list[str]) -> np.ndarray:
+            return ranks.map_rows(lambda part: self.compare_normalized(a[part], b[part])[0], len(a))
+
+        return score_table(table, options, score, self.threshold)
+
+    @takes(IndexOptions)
+    def index(self, faq: Source, *, options: IndexOptions) -> Index:
         """Make an FAQ table or a list of texts searchable, or open a saved `.index` file."""
-        from nlp.matching.columns import open_texts
-        from nlp.matching.data import faq_in
-        from nlp.matching.search import Index, is_index
+        from nlp.matching.search import open_index
 
-        columns = Columns(label=label, text=text, answer=answer)
-        if isinstance(faq, str | os.PathLike) and is_index(faq):
-            return Index.load(self.model, faq)
-        table = open_texts(faq, columns, encoding, may_be_list=True)
-        return Index.build(self.model, faq_in(table, columns))
+        return open_index(self, faq, options)
 
-    def dedupe(
-        self,
-        table: Source,
-        against: Source | None = None,
-        *,
-        text: Column = None,
-        threshold: float | None = None,
-        encoding: str | None = None,
-        progress: Callable[[float], object] | None = None,
-    ) -> Duplicates:
+    @takes(DedupeOptions)
+    def dedupe(self, table: Source, *, options: DedupeOptions) -> Duplicates:
         """Remove rows that match an earlier row or, given `against`, a row of that table."""
         from nlp.matching.dedupe import dedupe
 
-        return dedupe(self.model, table, against, text, threshold, encoding, progress)
+        return dedupe(self, table, options)
+
+    # The methods below take texts that are already normalized, and check nothing.
+
+    def encode_normalized(self, texts: Sequence[str]) -> np.ndarray:
+        if not texts:
+            return np.empty((0, self.shape.vector), np.float32)
+        return self._engine(len(texts)).encode(self.vocabulary.tokenize(texts))
+
+    def compare_normalized(
+        self, a: Sequence[str], b: Sequence[str]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair's probability and cosine."""
+        if not a:
+            return np.empty(0), np.empty(0)
+        signals, unknown = self.signals(a, b)
+        probability = self.calibration.probability(signals) * (1 - unknown)
+        # A long shared passage would drown the difference, so that must pass by itself too.
+        long = (i for i, text in enumerate(a) if len(text) > 16)
+        if differences := {i: pair for i in long if (pair := differing_parts(a[i], b[i]))}:
+            rows, (first, second) = list(differences), zip(*differences.values(), strict=True)
+            alone = self.compare_normalized(first, second)[0]
+            probability[rows] = np.minimum(probability[rows], alone)
+        probability[[x == y for x, y in zip(a, b, strict=True)]] = 1
+        return probability, np.clip(signals[:, 0], -1, 1)
+
+    def signals(self, a: Sequence[str], b: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair's signals, and the fraction of it that the network could not read."""
+        x, y = self.vocabulary.tokenize(a), self.vocabulary.tokenize(b)
+        return pair_signals(a, b, self._engine(2 * len(a)).compare(x, y)), unknown_fraction(x, y)
+
+    def known_fraction(self, texts: Sequence[str]) -> np.ndarray:
+        """Of each text's tokens, those that are in the vocabulary."""
+        tokens = self.vocabulary.tokenize(texts)
+        return np.add.reduceat(tokens.ids > 0, tokens.offsets[:-1]) / tokens.lengths
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for two matchers only if they give the same vectors, saved or not."""
+        digest = hashlib.sha256("\0".join(self.vocabulary.entries).encode())
+        for _, values in sorted(self.weights.items()):
+            digest.update(values.tobytes())
+        return digest.hexdigest()
+
+    def _engine(self, texts: int) -> CpuEngine | TorchEngine:
+        return self._gpu if accelerator(self.device, texts >= _LARGE_JOB) else self._cpu
+
+    @cached_property
+    def _cpu(self) -> CpuEngine:
+        return CpuEngine(self.weights, self.shape)
+
+    @cached_property
+    def _gpu(self) -> TorchEngine:
+        from nlp.matching.network import SiameseNetwork, TorchEngine
+        from rnnkit.nn.recurrent import load_weights
+
+        network = load_weights(SiameseNetwork(len(self.vocabulary), self.shape), self.weights)
+        with explain_oom():
+            return TorchEngine(network.to(accelerator(self.device, large_job=True)).eval())

@@ -16,22 +16,32 @@ _BLOCK = 1024  # vectors that are multiplied at once; they stay in a core's cach
 
 
 def nearest(
-    queries: np.ndarray, vectors: np.ndarray, k: int, floor: float, before: np.ndarray | None = None
+    queries: np.ndarray,
+    vectors: np.ndarray,
+    k: int,
+    min_cosine: float,
+    before: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Exactly: for each query, the rows and cosines of its `k` nearest above `floor`, best first.
+    """Exact search: the rows and cosines of each query's `k` nearest, best first.
 
-    Rows are -1 where there are fewer. Query `i` sees only the rows below `before[i]`.
+    Rows are -1 where fewer are above `min_cosine`.
+    Query `i` sees only the rows below `before[i]`.
     """
-    rows, cosines = np.full((len(queries), k), -1), np.full((len(queries), k), floor, np.float32)
+    rows, cosines = (
+        np.full((len(queries), k), -1),
+        np.full((len(queries), k), min_cosine, np.float32),
+    )
     limits = np.full(len(queries), len(vectors)) if before is None else before
     blocks = [(i, Linear(vectors[i : i + _BLOCK])) for i in range(0, len(vectors), _BLOCK)]
 
     def fill(start: int) -> None:
-        own = slice(start, start + 256)
+        batch = slice(start, start + 256)
         for first, block in blocks:
-            seen = np.clip(limits[own] - first, 0, block.size)
-            if seen.any():
-                _keep_best(block.padded(queries[own]), seen, first, rows[own], cosines[own])
+            visible = np.clip(limits[batch] - first, 0, block.size)
+            if visible.any():
+                _keep_best(
+                    block.padded(queries[batch]), visible, first, rows[batch], cosines[batch]
+                )
 
     with ThreadPoolExecutor(cpu_threads()) as pool:
         list(pool.map(fill, range(0, len(queries), 256)))
@@ -39,16 +49,16 @@ def nearest(
 
 
 @kernel
-def _keep_best(block: Any, seen: Any, first: int, rows: Any, cosines: Any) -> None:
+def _keep_best(block: Any, visible: Any, first: int, rows: Any, cosines: Any) -> None:
     for query in range(len(block)):
-        best, where = cosines[query], rows[query]
-        for j in range(seen[query]):
+        best, best_rows = cosines[query], rows[query]
+        for j in range(visible[query]):
             if block[query, j] > best[-1]:
                 at = len(best) - 1
                 while at and best[at - 1] < block[query, j]:
-                    best[at], where[at] = best[at - 1], where[at - 1]
+                    best[at], best_rows[at] = best[at - 1], best_rows[at - 1]
                     at -= 1
-                best[at], where[at] = block[query, j], first + j
+                best[at], best_rows[at] = block[query, j], first + j
 
 
 class Graph:
@@ -66,20 +76,22 @@ class Graph:
     def add(self, vectors: np.ndarray) -> None:
         keys = np.arange(len(vectors)) + len(self.index)
         if len(keys):
-            self.index.add(keys, _bytes(vectors), threads=cpu_threads())
+            self.index.add(keys, _as_int8(vectors), threads=cpu_threads())
 
-    def nearest(self, queries: np.ndarray, k: int, floor: float) -> np.ndarray:
+    def nearest(self, queries: np.ndarray, k: int, min_cosine: float) -> np.ndarray:
         """Rows as `nearest` gives them, though now and then one is missed."""
-        found = self.index.search(_bytes(queries), k, threads=cpu_threads())
-        keys, distances = np.atleast_2d(found.keys, found.distances)
-        counts = np.reshape(getattr(found, "counts", keys.shape[1]), (-1, 1))  # one query has none
+        matches = self.index.search(_as_int8(queries), k, threads=cpu_threads())
+        keys, distances = np.atleast_2d(matches.keys, matches.distances)
+        counts = np.reshape(
+            getattr(matches, "counts", keys.shape[1]), (-1, 1)
+        )  # one query has none
         return np.where(
-            (np.arange(keys.shape[1]) < counts) & (distances < 1 - floor), keys.astype(int), -1
+            (np.arange(keys.shape[1]) < counts) & (distances < 1 - min_cosine), keys.astype(int), -1
         )
 
     def saved(self) -> bytes:
         return bytes(self.index.save() or b"")
 
 
-def _bytes(vectors: np.ndarray) -> np.ndarray:
+def _as_int8(vectors: np.ndarray) -> np.ndarray:
     return quantize(vectors)[0]

@@ -1,4 +1,4 @@
-"""The Siamese network in torch, for training and for GPUs. `engine.py` is its twin on the CPU.
+"""The Siamese network in torch, for training and for GPUs. `cpu_engine.py` is its twin on the CPU.
 
 Both texts go through one bidirectional recurrent layer, whose pooled states give a unit vector.
 A small head then looks at what the cosine misses: each token is aligned with the other text, and
@@ -15,29 +15,30 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nlp.matching.cpu_engine import HEAD_SIZE, CpuEngine
 from nlp.matching.settings import Shape
 from nlp.sequences import Sequences, batches_by_length
 from nlp.tokenizer import Vocabulary
 from rnnkit.device import split_on_oom, to_device
 from rnnkit.model_folder import Weights
-from rnnkit.nn.recurrent import Recurrent, weights_of
+from rnnkit.nn.recurrent import Recurrent, get_weights
 
-_PARTS = 5
+_MAX_SUBWORDS = 5
 _STEM = 6  # a space and five letters
 
 
-def _parts(entry: str) -> list[str]:
+def _subwords(entry: str) -> list[str]:
     """What an entry shares with others: a Chinese word's characters, an English word's stem."""
     if entry.isascii():
         return [entry, entry[:_STEM]] if len(entry) > _STEM else [entry]
-    return [entry, *entry[: _PARTS - 1]] if len(entry) > 1 else [entry]
+    return [entry, *entry[: _MAX_SUBWORDS - 1]] if len(entry) > 1 else [entry]
 
 
-class SharedChanges(nn.Module):
-    """A fixed table, plus a learned change for each entry and for each part of it.
+class SubwordEmbedding(nn.Module):
+    """A frozen table, plus a learned offset for each entry and for each of its subwords.
 
-    What is learned about 退款 reaches 退货 through 退, even if 退货 is never seen. Only parts of
-    the `seen` ids have a change, and a step updates only those in its batch.
+    What is learned about 退款 reaches 退货 through 退, even if 退货 is never seen. Only subwords
+    of the `seen` ids have an offset, and a step updates only those in its batch.
     """
 
     start: Tensor
@@ -46,13 +47,16 @@ class SharedChanges(nn.Module):
 
     def __init__(self, table: np.ndarray, vocabulary: Vocabulary, seen: np.ndarray) -> None:
         super().__init__()
-        names = [[""], *map(_parts, vocabulary.entries)]
+        names = [[""], *map(_subwords, vocabulary.entries)]
         learned = dict.fromkeys(part for i in np.union1d(seen.clip(0), 0) for part in names[i])
         row_of = {part: row for row, part in enumerate(learned)}
         parts = np.array(
-            [[row_of.get(p, -1) for p in own] + [-1] * (_PARTS - len(own)) for own in names]
+            [
+                [row_of.get(p, -1) for p in subwords] + [-1] * (_MAX_SUBWORDS - len(subwords))
+                for subwords in names
+            ]
         )
-        shares = (parts >= 0) * np.array([1.0] + [0.6] * (_PARTS - 1), np.float32)
+        shares = (parts >= 0) * np.array([1.0] + [0.6] * (_MAX_SUBWORDS - 1), np.float32)
         for name, values in (("start", table), ("parts", parts.clip(0)), ("shares", shares)):
             self.register_buffer(name, torch.tensor(values), persistent=False)
         zeros = torch.zeros(len(learned), table.shape[1])
@@ -75,12 +79,11 @@ class SharedChanges(nn.Module):
         return torch.cat([self(part) for part in ids.split(8192)]).cpu().numpy()
 
 
-_HEAD = 64
-_FAR = 4.0  # below any state or cosine, so that padding never wins a maximum
+_MASK_PENALTY = 4.0  # below any state or cosine, so that padding never wins a maximum
 
 
 @dataclass(frozen=True)
-class Reading:
+class Encoded:
     """A padded batch of texts after the recurrent layer."""
 
     ids: Tensor  # (texts, time); 0 pads, and an unknown character is negative
@@ -95,7 +98,7 @@ class SiameseNetwork(nn.Module):
         self.shape, self.dropout = shape, nn.Dropout(dropout)
         table = torch.empty(tokens, shape.embedding).normal_(std=0.3)
         self.embedding: nn.Module = nn.Embedding.from_pretrained(table, freeze=False)
-        # Two one-way layers need no packing, which halves the speed of a CPU.
+        # Forward and backward, as two one-way layers: packing would halve the speed of a CPU.
         self.ahead = Recurrent(shape.cell, shape.embedding, shape.hidden)
         self.back = Recurrent(shape.cell, shape.embedding, shape.hidden)
         if shape.projection:
@@ -103,7 +106,7 @@ class SiameseNetwork(nn.Module):
             self.project = nn.Linear(4 * shape.hidden + shape.embedding, shape.projection)
         self.features = nn.Linear(2 * shape.hidden, 2 * shape.features)
         self.head = nn.Sequential(
-            nn.Linear(8 * shape.features + 1, _HEAD), nn.ReLU(), nn.Linear(_HEAD, 1)
+            nn.Linear(8 * shape.features + 1, HEAD_SIZE), nn.ReLU(), nn.Linear(HEAD_SIZE, 1)
         )
 
     @property
@@ -111,51 +114,63 @@ class SiameseNetwork(nn.Module):
         return self.features.weight.device
 
     def weights(self) -> Weights:
-        weights = weights_of(self)
-        if isinstance(self.embedding, SharedChanges):
+        weights = get_weights(self)
+        if isinstance(self.embedding, SubwordEmbedding):
             del weights["embedding.change.weight"]
             weights["embedding.weight"] = self.embedding.table()
         return weights
+
+    def engine(self) -> CpuEngine | TorchEngine:
+        """The quickest way to run the network as it is now, while it is being trained."""
+        on_cpu = self.device.type == "cpu"
+        return CpuEngine(self.weights(), self.shape) if on_cpu else TorchEngine(self)
 
     def tensor(self, *texts: Sequences) -> Tensor:
         """Batches as one padded tensor on the network's device."""
         return to_device(Sequences.joined(*texts).padded(), self.device)
 
-    def forward(self, ids: Tensor, nudge: Tensor | float = 0.0) -> Reading:
-        """`nudge` is added to the embeddings."""
+    def forward(self, ids: Tensor, perturbation: Tensor | float = 0.0) -> Encoded:
+        """`perturbation` is added to the embeddings."""
         texts, time = ids.shape
-        real = (ids != 0)[..., None]  # (texts, time, 1)
-        lengths, at = real.sum(1), torch.arange(time, device=ids.device)
-        mirror = torch.where(at < lengths, lengths - 1 - at, at)
-        mirror = (mirror + time * torch.arange(texts, device=ids.device)[:, None]).flatten()
+        mask = (ids != 0)[..., None]  # (texts, time, 1)
+        lengths, at = mask.sum(1), torch.arange(time, device=ids.device)
+        reverse_index = torch.where(at < lengths, lengths - 1 - at, at)
+        reverse_index = (
+            reverse_index + time * torch.arange(texts, device=ids.device)[:, None]
+        ).flatten()
 
-        def mirrored(x: Tensor) -> Tensor:
-            return x.flatten(0, 1).index_select(0, mirror).view(texts, time, -1)
+        def reversed_texts(x: Tensor) -> Tensor:
+            return x.flatten(0, 1).index_select(0, reverse_index).view(texts, time, -1)
 
-        embedded = self.embedding(ids.clamp(min=0)) + nudge
+        embedded = self.embedding(ids.clamp(min=0)) + perturbation
         x = self.dropout(embedded)
-        states = torch.cat([self.ahead(x)[0], mirrored(self.back(mirrored(x))[0])], -1)
-        inside = real.to(states.dtype)
-        pooled = [(states + _FAR * (inside - 1)).max(1).values, (states * inside).sum(1) / lengths]
+        states = torch.cat([self.ahead(x)[0], reversed_texts(self.back(reversed_texts(x))[0])], -1)
+        mask_values = mask.to(states.dtype)
+        pooled = [
+            (states + _MASK_PENALTY * (mask_values - 1)).max(1).values,
+            (states * mask_values).sum(1) / lengths,
+        ]
         if self.shape.projection:
-            gates = torch.sigmoid(self.gate(states)) * inside
+            gates = torch.sigmoid(self.gate(states)) * mask_values
             pooled.append((gates.mT @ x)[:, 0] / lengths.sqrt())
             pooled = [self.project(torch.cat(pooled, -1))]
-        return Reading(ids, embedded, states, functional.normalize(torch.cat(pooled, -1).float()))
+        return Encoded(ids, embedded, states, functional.normalize(torch.cat(pooled, -1).float()))
 
-    def compare(self, both: Reading) -> tuple[Tensor, Tensor]:
+    def compare(self, both: Encoded) -> tuple[Tensor, Tensor]:
         """The cosine and the logit of each pair. The first half of `both` holds the A sides."""
         (ids_a, ids_b), (u, v) = both.ids.chunk(2), both.vectors.chunk(2)
         a, b = ids_a[:, :, None], ids_b[:, None, :]  # against each other: (pairs, time, time)
-        alone = _cosines(both.embedded).where((a > 0) & (b > 0), (a == b).float())
-        likeness = torch.stack([alone, _cosines(both.states)], -1)
-        likeness = likeness - _FAR * ((a == 0) | (b == 0))[..., None]
-        left = 1 - torch.cat([likeness.max(2).values, likeness.max(1).values])  # (texts, time, 2)
+        lexical = _cosines(both.embedded).where((a > 0) & (b > 0), (a == b).float())
+        similarity = torch.stack([lexical, _cosines(both.states)], -1)
+        similarity = similarity - _MASK_PENALTY * ((a == 0) | (b == 0))[..., None]
+        unaligned = 1 - torch.cat(
+            [similarity.max(2).values, similarity.max(1).values]
+        )  # (texts, time, 2)
         features = self.features(both.states).relu() * (both.ids != 0)[..., None]
         features = features.unflatten(-1, (2, -1)).float()  # (texts, time, 2, features)
-        over = features * left[..., None]
+        weighted = features * unaligned[..., None]
         p, q = (
-            torch.cat([over.max(1).values, over.sum(1) / (features.sum(1) + 1)], 1)
+            torch.cat([weighted.max(1).values, weighted.sum(1) / (features.sum(1) + 1)], 1)
             .flatten(1)
             .chunk(2)
         )
@@ -186,8 +201,8 @@ class TorchEngine:
     @torch.no_grad()
     def compare(self, a: Sequences, b: Sequences) -> np.ndarray:
         def compared(rows: np.ndarray) -> Tensor:
-            reading = self.network(self.network.tensor(a.take(rows), b.take(rows)))
-            return torch.stack(self.network.compare(reading), 1)
+            encoded = self.network(self.network.tensor(a.take(rows), b.take(rows)))
+            return torch.stack(self.network.compare(encoded), 1)
 
         # Alignment grows with the square of the length, so that is what a batch is limited by.
         squares = np.maximum(a.lengths, b.lengths) ** 2

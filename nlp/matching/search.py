@@ -1,9 +1,10 @@
-"""Which entry of an FAQ answers this?"""
+"""Which entry of an FAQ answers this? The ranking of entries, and the index that is saved."""
 
 from __future__ import annotations
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,24 +13,25 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from nlp.matching.columns import normalize_cells, open_texts, text_column
-from nlp.matching.data import Faq
-from nlp.matching.model import Model
+from nlp.matching.columns import open_texts, text_column
+from nlp.matching.data import Faq, normalize_column, read_faq
+from nlp.matching.matcher import Matcher
 from nlp.matching.neighbours import EXACT_UP_TO, Graph
-from nlp.matching.settings import DEFAULT_HITS, Column, Columns
+from nlp.matching.settings import IndexOptions, SearchOptions, SearchTableOptions
 from nlp.normalize import normalize, normalize_checked
 from rnnkit.errors import InputError
-from rnnkit.io.table import Source
-from rnnkit.io.write import replacing, with_columns
+from rnnkit.io.write import atomic_write, with_columns
+from rnnkit.messages import Message
 from rnnkit.nn.cpu_kernels import Linear
-from rnnkit.settings import PathLike
+from rnnkit.options import check, takes
+from rnnkit.settings import PathLike, Source
 
-_CENTRE = 0.5  # how much an entry's mean vector counts beside its nearest question
-_SPARE = 8  # entries looked at beyond those asked for, as the mean may reorder them
-_CELLS = 1 << 22
+_CENTROID_WEIGHT = 0.5  # how much an entry's mean vector counts beside its nearest question
+_EXTRA_CANDIDATES = 8  # entries looked at beyond those asked for, as the mean may reorder them
+_MAX_COSINES = 1 << 22
 
 
-def centres_of(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def centroids(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The mean direction of each group's vectors."""
     sums = np.zeros((groups.max() + 1, vectors.shape[1]), np.float32)
     np.add.at(sums, groups, vectors)
@@ -41,7 +43,7 @@ class Ranking:
         self.vectors, self.groups, self.graph = vectors, groups, graph
         self.order = np.argsort(groups, kind="stable")
         self.starts = np.flatnonzero(np.diff(groups[self.order], prepend=-1))
-        self.centres = centres_of(vectors, groups) if len(self.starts) < len(groups) else None
+        self.centroids = centroids(vectors, groups) if len(self.starts) < len(groups) else None
         if len(vectors) <= EXACT_UP_TO:
             self.product = Linear(vectors[self.order])
         elif graph is None:
@@ -51,40 +53,45 @@ class Ranking:
     def best(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Each query's `k` best entries: the nearest question's row, or -1, and a similarity."""
         k = min(k, len(self.starts))
-        step = max(1, _CELLS // max(min(len(self.vectors), EXACT_UP_TO), 64 * (k + _SPARE)))
-        parts = [self._best(queries[i : i + step], k) for i in range(0, len(queries), step)]
-        return np.concatenate([p[0] for p in parts]), np.concatenate([p[1] for p in parts])
+        step = max(
+            1,
+            _MAX_COSINES // max(min(len(self.vectors), EXACT_UP_TO), 64 * (k + _EXTRA_CANDIDATES)),
+        )
+        batches = [self._best(queries[i : i + step], k) for i in range(0, len(queries), step)]
+        return np.concatenate([p[0] for p in batches]), np.concatenate([p[1] for p in batches])
 
     def _best(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        rows = self._roughly(self.graph, queries, k) if self.graph else self._exactly(queries, k)
+        rows = self._approximate(self.graph, queries, k) if self.graph else self._exact(queries, k)
         similarity = np.einsum("qd,qkd->qk", queries, self.vectors[rows])
-        if self.centres is not None:
-            central = np.einsum("qd,qkd->qk", queries, self.centres[self.groups[rows]])
+        if self.centroids is not None:
+            to_centroid = np.einsum("qd,qkd->qk", queries, self.centroids[self.groups[rows]])
             typed_exactly = similarity > 0.9999
-            similarity += np.where(typed_exactly, 0, _CENTRE * (central - similarity))
+            similarity += np.where(typed_exactly, 0, _CENTROID_WEIGHT * (to_centroid - similarity))
         similarity[rows < 0] = -1
         order = np.argsort(-similarity, axis=1, kind="stable")[:, :k]
         return np.take_along_axis(rows, order, 1), np.take_along_axis(similarity, order, 1)
 
-    def _exactly(self, queries: np.ndarray, k: int) -> np.ndarray:
+    def _exact(self, queries: np.ndarray, k: int) -> np.ndarray:
         cosines = self.product(queries)  # (queries, questions in the order of their groups)
         nearest = np.maximum.reduceat(cosines, self.starts, axis=1)
-        count = min(k + _SPARE, len(self.starts))
+        count = min(k + _EXTRA_CANDIDATES, len(self.starts))
         chosen = np.sort(np.argpartition(-nearest, count - 1, axis=1)[:, :count], axis=1)
         starts, stops = self.starts[chosen], np.append(self.starts, len(self.order))[chosen + 1]
         for query, slot in zip(*np.nonzero(stops - starts > 1), strict=True):
             starts[query, slot] += cosines[query, starts[query, slot] : stops[query, slot]].argmax()
         return self.order[starts]
 
-    def _roughly(self, graph: Graph, queries: np.ndarray, k: int) -> np.ndarray:
+    def _approximate(self, graph: Graph, queries: np.ndarray, k: int) -> np.ndarray:
         """The graph's nearest rows, with -1 in place of all but the first of each group."""
         per_group = min(len(self.groups) // len(self.starts), 64)
-        rows = graph.nearest(queries, (k + _SPARE) * per_group, -1)
-        for own in rows if self.centres is not None else ():
-            first = np.unique(self.groups[own], return_index=True)[1]
-            own[np.isin(np.arange(len(own)), first, invert=True)] = -1
+        rows = graph.nearest(queries, (k + _EXTRA_CANDIDATES) * per_group, -1)
+        for of_query in rows if self.centroids is not None else ():
+            first = np.unique(self.groups[of_query], return_index=True)[1]
+            of_query[np.isin(np.arange(len(of_query)), first, invert=True)] = -1
         return rows
 
+
+_QUERY = Message("The query")
 
 FORMAT = 1
 SUFFIX = ".index"
@@ -105,35 +112,33 @@ class Index:
     """An FAQ ready to be searched. Get one from `Matcher.index`."""
 
     def __init__(
-        self, model: Model, ranking: Ranking, rows: list[tuple[str, str, str, int]]
+        self, matcher: Matcher, ranking: Ranking, rows: list[tuple[str, str, str, int]]
     ) -> None:
-        self._model, self._ranking, self._rows = model, ranking, rows
+        self._matcher, self._ranking, self._rows = matcher, ranking, rows
 
     @classmethod
-    def build(cls, model: Model, faq: Faq) -> Index:
-        vectors = model.encode(faq.questions.texts)
+    def build(cls, matcher: Matcher, faq: Faq) -> Index:
+        vectors = matcher.encode_normalized(faq.questions.texts)
         vectors[:] = vectors.astype(np.float16)  # as they will be saved
         rows = [
             (text, label, answer, int(line)) for line, text, label, answer in faq.rows.itertuples()
         ]
-        return cls(model, Ranking(vectors, faq.questions.groups), rows)
+        return cls(matcher, Ranking(vectors, faq.questions.groups), rows)
 
     def __len__(self) -> int:
         return len(self._rows)
 
-    def search(self, queries: Iterable[str] | str, k: int = DEFAULT_HITS) -> list[list[Hit]]:
+    @takes(SearchOptions)
+    def search(self, queries: Iterable[str] | str, *, options: SearchOptions) -> list[list[Hit]]:
         """For each query, the `k` likeliest entries, best first. One string is one query."""
-        return self._search(
-            normalize_checked([queries] if isinstance(queries, str) else queries, "The query"), k
-        )
+        queries = [queries] if isinstance(queries, str) else queries
+        return self._search(normalize_checked(queries, _QUERY), options.k)
 
     def _search(self, queries: list[str], k: int) -> list[list[Hit]]:
-        if not isinstance(k, int) or k < 1:
-            raise InputError(f"k must be a whole number from 1 up, not {k}.")
         if not queries:
             return []
-        rows, similarity = self._ranking.best(self._model.encode(queries), k)
-        calibration, known = self._model.search, self._model.known_share(queries)
+        rows, similarity = self._ranking.best(self._matcher.encode_normalized(queries), k)
+        calibration, known = self._matcher.search_calibration, self._matcher.known_fraction(queries)
         # The network reads all unknown characters alike, so it vouches only for the rest.
         probability = calibration.probability(similarity[..., None]) * known[:, None]
         for i in np.flatnonzero(similarity[:, 0] > 0.999):
@@ -144,42 +149,35 @@ class Index:
                 x[i, order] for x in (rows, probability, similarity)
             )
         return [
-            [self._hit(row, p, s) for row, p, s in zip(*own, strict=True) if row >= 0]
-            for own in zip(
+            [self._hit(row, p, s) for row, p, s in zip(*of_query, strict=True) if row >= 0]
+            for of_query in zip(
                 rows.tolist(), probability.tolist(), similarity.clip(-1, 1).tolist(), strict=True
             )
         ]
 
     def _hit(self, row: int, probability: float, similarity: float) -> Hit:
-        text, label, answer, line = self._rows[row]
-        return Hit(
-            text,
-            label,
-            answer,
-            line,
-            probability,
-            probability >= self._model.search.threshold,
-            similarity,
-        )
+        is_match = probability >= self._matcher.search_calibration.threshold
+        return Hit(*self._rows[row], probability, is_match, similarity)
 
+    @takes(SearchTableOptions)
     def search_table(
-        self, queries: Source, k: int = 1, *, text: Column = None, encoding: str | None = None
+        self, queries: Source, *, options: SearchTableOptions
     ) -> Iterator[pd.DataFrame]:
         """A file of queries, piece by piece: each row once for each of its hits, with the hit."""
-        table = open_texts(queries, Columns(text=text), encoding, may_be_list=True)
-        column = text_column(table, text)
+        table = open_texts(queries, options, may_be_list=True)
+        column = text_column(table, options.text)
         for chunk in table.chunks(5000):
-            texts = normalize_cells(table, chunk[column])
-            found = iter(self._search([query for query in texts if query], k))
+            texts = normalize_column(table, chunk[column])
+            results = iter(self._search([query for query in texts if query], options.k))
             hits: list[list[dict[str, object]]] = [
-                [vars(hit) for hit in next(found)] if query else [{}] for query in texts
+                [vars(hit) for hit in next(results)] if query else [{}] for query in texts
             ]
             flat = pd.DataFrame(
-                [hit for own in hits for hit in own], columns=list(Hit.__annotations__)
+                [hit for of_query in hits for hit in of_query], columns=list(Hit.__annotations__)
             )
             yield with_columns(
                 table.as_given(chunk).iloc[np.repeat(range(len(chunk)), list(map(len, hits)))],
-                rank=[rank for own in hits for rank in range(1, len(own) + 1)],
+                rank=[rank for of_query in hits for rank in range(1, len(of_query) + 1)],
                 is_match=flat.is_match.array,
                 probability=flat.probability.astype(float).round(6).array,
                 faq_label=flat.label.array,
@@ -198,37 +196,50 @@ class Index:
             "rows": np.frombuffer(json.dumps(self._rows, ensure_ascii=False).encode(), np.uint8),
             "graph": np.frombuffer(ranking.graph.saved() if ranking.graph else b"", np.uint8),
         }
-        notes = {"format": str(FORMAT), "model": self._model.digest, "sha256": _checksum(arrays)}
-        with replacing(path) as new:
-            new.write_bytes(safetensors.numpy.save(arrays, notes))
+        metadata = {
+            "format": str(FORMAT),
+            "model": self._matcher.digest,
+            "sha256": _checksum(arrays),
+        }
+        with atomic_write(path) as new:
+            new.write_bytes(safetensors.numpy.save(arrays, metadata))
 
     @classmethod
-    def load(cls, model: Model, path: PathLike) -> Index:
+    def load(cls, matcher: Matcher, path: PathLike) -> Index:
         if not Path(path).is_file():
-            raise InputError(f"There is no file at {path}.")
+            raise InputError("There is no file at {path}.", path=path)
         try:
             with safetensors.safe_open(path, "np") as file:
-                notes = file.metadata()
-                if int(notes["format"]) > FORMAT:
-                    raise InputError(f"{path} was saved by a newer rnnkit. Upgrade to open it.")
-                if notes["model"] != model.digest:
+                metadata = file.metadata() or {}
+                if metadata["format"] != str(FORMAT):
                     raise InputError(
-                        f"{path} was built with another matcher. Use that one (--model), or build "
-                        "the index again."
+                        "{path} was saved by a newer rnnkit. Upgrade to open it.", path=path
+                    )
+                if metadata["model"] != matcher.digest:
+                    raise InputError(
+                        "{path} was built with another matcher. Use that one ({--model}), or "
+                        "build the index again.",
+                        path=path,
                     )
                 arrays = {
                     name: file.get_tensor(name) for name in ("vectors", "groups", "rows", "graph")
                 }
-            intact = _checksum(arrays) == notes["sha256"]
-        except (OSError, KeyError, TypeError, safetensors.SafetensorError):
+            intact = _checksum(arrays) == metadata["sha256"]
+        except (OSError, KeyError, safetensors.SafetensorError):
             intact = False
         if not intact:
-            raise InputError(f"{path} is damaged, or is not an index. Build it again.")
+            raise InputError("{path} is damaged, or is not an index. Build it again.", path=path)
         graph = (
-            Graph(model.shape.vector, arrays["graph"].tobytes()) if len(arrays["graph"]) else None
+            Graph(matcher.shape.vector, arrays["graph"].tobytes()) if len(arrays["graph"]) else None
         )
         ranking = Ranking(arrays["vectors"].astype(np.float32), arrays["groups"], graph)
-        return cls(model, ranking, json.loads(arrays["rows"].tobytes()))
+        return cls(matcher, ranking, json.loads(arrays["rows"].tobytes()))
+
+
+def open_index(matcher: Matcher, faq: Source, options: IndexOptions) -> Index:
+    if isinstance(faq, str | os.PathLike) and is_index(faq):
+        return Index.load(matcher, faq)
+    return Index.build(matcher, read_faq(faq, options))
 
 
 def is_index(path: PathLike) -> bool:
@@ -236,8 +247,10 @@ def is_index(path: PathLike) -> bool:
 
 
 def check_index_name(path: PathLike) -> None:
-    if not is_index(path):
-        raise InputError(f"An index's name ends in {SUFFIX}, which {path} does not.")
+    if not is_index(check("path", path, PathLike)):
+        raise InputError(
+            "An index's name ends in {suffix}, which {path} does not.", suffix=SUFFIX, path=path
+        )
 
 
 def _checksum(arrays: dict[str, np.ndarray]) -> str:

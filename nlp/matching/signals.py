@@ -1,6 +1,7 @@
-"""Ways in which two plain texts can look alike and still say different things.
+"""Symmetric signals that are read from two normalized texts, for the calibration to weigh.
 
-None of these decides a pair. Each is a signal, and training sets how much it counts.
+Similarities speak for a match. Conflicts are the ways in which texts can look alike and still
+differ: a negation, a number, an opposite, or parts that have changed places. None decides a pair.
 """
 
 from __future__ import annotations
@@ -32,12 +33,12 @@ _VALUES = {
     **{word: n for n, word in enumerate(_ORDINALS.split(), 1)},
     **{"〇": 0, "两": 2, "俩": 2, "仨": 3, "twice": 2},
 }
-_UNITS = {
+_MULTIPLIERS = {
     "十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8,
     "dozen": 12, "hundred": 100, "thousand": 1000, "million": 10**6, "billion": 10**9,
 }  # fmt: skip
-_HANZI = "".join(word for word in (*_VALUES, *_UNITS) if not word.isascii())
-_WORD = "|".join(word for word in (*_VALUES, *_UNITS) if word.isascii())
+_HANZI = "".join(word for word in (*_VALUES, *_MULTIPLIERS) if not word.isascii())
+_NUMBER_WORD = "|".join(word for word in (*_VALUES, *_MULTIPLIERS) if word.isascii())
 _DIGITS = r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?"
 _NOT_NUMBERS = (
     "一[下起样直般些定共切边旦致向律]|一会儿?|一点[儿点]|[万统唯]一|十分(?!钟)|千万(?=[别不要])|"
@@ -45,7 +46,7 @@ _NOT_NUMBERS = (
 )
 _NUMBER = re.compile(
     rf"{_NOT_NUMBERS}|({_DIGITS}(?: ?(?:[十百千万亿]+|hundred|thousand|million|billion))?"
-    rf"|[{_HANZI}]+|\b(?:{_WORD})(?:[ -](?:and )?(?:{_WORD}))*\b)"
+    rf"|[{_HANZI}]+|\b(?:{_NUMBER_WORD})(?:[ -](?:and )?(?:{_NUMBER_WORD}))*\b)"
 )
 _TERM = re.compile(r"[\d,.]+|[a-z]+|\w")
 
@@ -79,7 +80,7 @@ def codes_differ(a: str, b: str) -> bool:
 
 
 def numbers(text: str) -> list[Decimal]:
-    return [_value(found) for found in _NUMBER.findall(text) if found]
+    return [_value(matches) for matches in _NUMBER.findall(text) if matches]
 
 
 def _value(spelled: str) -> Decimal:
@@ -89,20 +90,20 @@ def _value(spelled: str) -> Decimal:
     parts: list[Decimal] = []  # each a number times its unit, the largest first
     pending = Decimal(0)
     for term in terms:
-        if term not in _UNITS:
+        if term not in _MULTIPLIERS:
             value = Decimal(_VALUES[term] if term in _VALUES else term.replace(",", ""))
             pending = pending + value if pending else value  # adding would round a long id
             continue
-        while parts and parts[-1] < _UNITS[term]:
+        while parts and parts[-1] < _MULTIPLIERS[term]:
             pending += parts.pop()
-        parts.append((pending or Decimal(1)) * _UNITS[term])
+        parts.append((pending or Decimal(1)) * _MULTIPLIERS[term])
         pending = Decimal(0)
     if len(terms) > 2 and terms[-2] in "百千万亿":  # 一千二 is 1,200
-        pending *= _UNITS[terms[-2]] // 10
+        pending *= _MULTIPLIERS[terms[-2]] // 10
     return sum(parts, pending)
 
 
-_UNIT = re.compile(rf"[a-z']+|\d+|[{HANZI}]")
+_WORD_OR_HANZI = re.compile(rf"[a-z']+|\d+|[{HANZI}]")
 _NOT_NEGATION = (
     r"(\w)[不没]\1|(\w\w)不\2|不(?:[错过仅但管论然少]|好意思|得不)|[对了]不起|差不多|要不|"
     r"[了过][没不]有?(?=$|[ ,?呢啊呀])|(?<=[行好对吗])[不没]$|无[线论聊数锡]|未来|没问题|"
@@ -113,14 +114,14 @@ _NEGATION = re.compile(
     r"\b(?:no|not|never|none|nobody|nothing|nowhere|neither|without|cannot|unable|impossible|"
     r"unavailable|fail(?:s|ed)?|(?:do|does|did|ca|wo|is|are|was|has|have|could)nt)\b)"
 )
-_EVEN_JOINS = {"是", "还是", "and", "or", "vs", "versus", "is", "with"}
+_SYMMETRIC_JOINS = {"是", "还是", "and", "or", "vs", "versus", "is", "with"}
 _PASSIVE = {"被", "由", "把", "by"}
 _LONGEST_SWAP = 8
 
 
-def units(text: str) -> list[str]:
+def words(text: str) -> list[str]:
     """Words in a spaced script, numbers, and single Chinese characters."""
-    return _UNIT.findall(text)
+    return _WORD_OR_HANZI.findall(text)
 
 
 def _shared_start(a: str, b: str) -> str:
@@ -139,7 +140,7 @@ def differing_parts(a: str, b: str) -> tuple[str, str] | None:
 
 def negations(text: str) -> int:
     """Not counting questions such as 能不能, or idioms such as 不错."""
-    return sum(1 for found in _NEGATION.findall(text) if found[-1])
+    return sum(1 for matches in _NEGATION.findall(text) if matches[-1])
 
 
 @dataclass(frozen=True)
@@ -150,22 +151,22 @@ class Contrasts:
     alternatives: list[list[list[str]]]
 
     @functools.cached_property
-    def places(self) -> dict[str, dict[int, int]]:
-        """For a word, as spaced units: the lines it is on, and which alternative it is there."""
-        places: dict[str, dict[int, int]] = {}
+    def positions(self) -> dict[str, dict[int, int]]:
+        """For a phrase, spaced by `words`: the lines it is on, and its place on each."""
+        positions: dict[str, dict[int, int]] = {}
         for number, line in enumerate(self.opposites + self.alternatives):
-            for side, words in enumerate(line):
-                for word in words:
-                    places.setdefault(" ".join(units(word)), {})[number] = side
-        return places
+            for side, phrases in enumerate(line):
+                for word in phrases:
+                    positions.setdefault(" ".join(words(word)), {})[number] = side
+        return positions
 
     @functools.cached_property
     def sizes(self) -> dict[str, list[int]]:
-        """For a unit, the lengths of the words that start with it, longest first."""
+        """For a word or hanzi, the lengths of the phrases that start with it, longest first."""
         sizes: dict[str, set[int]] = {}
-        for word in filter(None, map(str.split, self.places)):
+        for word in filter(None, map(str.split, self.positions)):
             sizes.setdefault(word[0], set()).add(len(word))
-        return {unit: sorted(found, reverse=True) for unit, found in sizes.items()}
+        return {unit: sorted(matches, reverse=True) for unit, matches in sizes.items()}
 
 
 @functools.cache
@@ -179,22 +180,24 @@ def contrasts() -> Contrasts:
     ))  # fmt: skip
 
 
-def _listed_words(own: list[str], other: list[str]) -> list[tuple[dict[int, int], set[str], bool]]:
+def _listed_words(
+    tokens: list[str], other: list[str]
+) -> list[tuple[dict[int, int], set[str], bool]]:
     """For each listed word that the other text lacks: its places, its neighbours, if it is weak.
 
     A lone character or a short English word is weak: it is often a part of something else.
     """
-    places, sizes, found, end = contrasts().places, contrasts().sizes, [], 0
+    positions, sizes, matches, end = contrasts().positions, contrasts().sizes, [], 0
     shared = f" {' '.join(other)} "
-    for start, unit in enumerate(own):
+    for start, unit in enumerate(tokens):
         for size in sizes.get(unit, ()) if start >= end else ():
-            if (word := " ".join(own[start : start + size])) in places:
+            if (word := " ".join(tokens[start : start + size])) in positions:
                 end = start + word.count(" ") + 1
                 if f" {word} " not in shared:
-                    beside = {f"{own[start - 1 : start]}<", f">{own[end : end + 1]}"}
-                    found.append((places[word], beside, len(word.encode()) <= 3))
+                    neighbours = {f"{tokens[start - 1 : start]}<", f">{tokens[end : end + 1]}"}
+                    matches.append((positions[word], neighbours, len(word.encode()) <= 3))
                 break
-    return found
+    return matches
 
 
 def contrast(a: list[str], b: list[str]) -> tuple[float, float]:
@@ -203,16 +206,16 @@ def contrast(a: list[str], b: list[str]) -> tuple[float, float]:
     Each is 1 where the two stand among the same neighbours, and less where they do not.
     """
     strength, first_alternative = [0.0, 0.0], len(contrasts().opposites)
-    ours = _listed_words(a, b)
-    for there, near, faint in _listed_words(b, a) if ours else ():
-        for here, beside, weak in ours:
-            lines = here.keys() & there.keys()
-            if not lines or any(here[line] == there[line] for line in lines):
+    listed = _listed_words(a, b)
+    for theirs, their_neighbours, theirs_weak in _listed_words(b, a) if listed else ():
+        for ours, neighbours, weak in listed:
+            lines = ours.keys() & theirs.keys()
+            if not lines or any(ours[line] == theirs[line] for line in lines):
                 continue
-            same = len(beside & near)
+            same = len(neighbours & their_neighbours)
             kind = min(lines) >= first_alternative
             strength[kind] = max(
-                strength[kind], (0, 0.5, 1)[same] if weak or faint else (0.6, 1, 1)[same]
+                strength[kind], (0, 0.5, 1)[same] if weak or theirs_weak else (0.6, 1, 1)[same]
             )
     return strength[0], strength[1]
 
@@ -220,7 +223,7 @@ def contrast(a: list[str], b: list[str]) -> tuple[float, float]:
 def swapped(a: list[str], b: list[str]) -> float:
     """1 where two parts have changed places around a third, as in 从A到B and 从B到A.
 
-    It is less where that shows only once the units that the texts do not share are left out, and
+    It is less where that shows only once the words that the texts do not share are left out, and
     around 的 or "the", where a swap is often just another way to say it.
     """
     shared = set(a) & set(b)
@@ -236,37 +239,37 @@ def swapped(a: list[str], b: list[str]) -> float:
         for j in range(1, min(n - i + 1, _LONGEST_SWAP))
         if x[:i] == y[n - i :] and x[n - j :] == y[:j] and x[i : n - j] == y[j : n - i]
     ]
-    if not pivots or not all(pivots) or any(_is_even(pivot) for pivot in pivots):
+    if not pivots or not all(pivots) or any(_is_symmetric(pivot) for pivot in pivots):
         return 0.0
     kept = 2 * sum(unit in shared for unit in a) / (len(a) + len(b))
     return kept**3 * (0.4 if {"的", "the", "a", "my"} & set(pivots) else 1)
 
 
-def _is_even(pivot: str) -> bool:
+def _is_symmetric(pivot: str) -> bool:
     """Whether "A pivot B" says the same as "B pivot A". Shared ends of A and B join the pivot."""
-    return pivot.removesuffix("the") in _EVEN_JOINS or any(c in "和与跟及或" for c in pivot)
+    return pivot.removesuffix("the") in _SYMMETRIC_JOINS or any(c in "和与跟及或" for c in pivot)
 
 
-LIKENESS = ("cosine", "network", "overlap", "length_ratio")
+SIMILARITIES = ("cosine", "network", "overlap", "length_ratio")
 CONFLICTS = ("negation", "number", "extra_number", "opposite", "alternative", "swap", "doubt")
-SIGNALS = LIKENESS + CONFLICTS
+SIGNALS = SIMILARITIES + CONFLICTS
 
 _ACROSS_LANGUAGES = 0.4  # a translation shares no words, so it gets a paraphrase's usual overlap
 
 
-def signals(a: Sequence[str], b: Sequence[str], compared: np.ndarray) -> np.ndarray:
+def pair_signals(a: Sequence[str], b: Sequence[str], network_outputs: np.ndarray) -> np.ndarray:
     """(pairs, SIGNALS), given the network's cosine and logit for each pair."""
-    read = np.array([_of_texts(x, y) for x, y in zip(a, b, strict=True)])
+    from_text = np.array([_text_signals(x, y) for x, y in zip(a, b, strict=True)])
     # The network is surest about a small edit, so its "no" counts most where the texts overlap.
-    doubt = read[:, 0] * (1 - np.tanh((compared[:, 1] + 2) / 2)) / 2
+    doubt = from_text[:, 0] * (1 - np.tanh((network_outputs[:, 1] + 2) / 2)) / 2
     # Past half, more overlap is no sign: a small edit is as likely to matter as not.
-    read[:, 0] = np.minimum(read[:, 0], 0.5)
-    return np.column_stack([compared, read, doubt])
+    from_text[:, 0] = np.minimum(from_text[:, 0], 0.5)
+    return np.column_stack([network_outputs, from_text, doubt])
 
 
-def _of_texts(a: str, b: str) -> tuple[float, ...]:
+def _text_signals(a: str, b: str) -> tuple[float, ...]:
     a, b = sorted((a, b))
-    u, v = units(a), units(b)
+    u, v = words(a), words(b)
     x, y = set(u or a), set(v or b)
     overlap = len(x & y) / len(x | y)
     length_ratio = abs(math.log((len(u) + 1) / (len(v) + 1)))
@@ -293,19 +296,19 @@ def _of_texts(a: str, b: str) -> tuple[float, ...]:
     )
 
 
-def unreadable_share(a: Sequences, b: Sequences) -> np.ndarray:
+def unknown_fraction(a: Sequences, b: Sequences) -> np.ndarray:
     """For pairs whose unknown characters differ, the larger share of a text that is unknown.
 
     The network reads every unknown character alike, so it cannot vouch for that share. Two texts
     with nothing else in them can only be known to match by being identical.
     """
-    share = np.zeros(len(a))
+    fraction = np.zeros(len(a))
     if min(a.ids.min(), b.ids.min()) > 0:
-        return share
+        return fraction
     parts = [np.add.reduceat(side.ids < 0, side.offsets[:-1]) / side.lengths for side in (a, b)]
     larger = np.maximum(*parts)
     for row in np.flatnonzero(larger).tolist():
         x, y = a[row], b[row]
         if not np.array_equal(x[x < 0], y[y < 0]):
-            share[row] = larger[row]
-    return share
+            fraction[row] = larger[row]
+    return fraction

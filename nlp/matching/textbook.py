@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from nlp.matching.data import Pairs
 from nlp.matching.metrics import spearman
-from nlp.matching.training.pairs import batch_at
+from nlp.sequences import BatchSampler
 from nlp.tokenizer import Vocabulary
 from rnnkit.nn.optimizers import Schedule
 from rnnkit.nn.recurrent import Recurrent
@@ -50,12 +50,12 @@ class TextbookMatcher(nn.Module):
 
     @classmethod
     def fit(cls, pairs: Pairs, validation: Pairs, run: Run) -> TextbookMatcher:
-        rows_at, _ = batch_at(np.ones(len(pairs), int), 64, run.seed)
+        sampler = BatchSampler(np.ones(len(pairs), int), 64, run.seed)
         with seeded(run) as device:
             network = cls(Vocabulary.of_characters(pairs.a + pairs.b)).to(device)
 
             def loss(step: int) -> Tensor:
-                batch = pairs.take(rows_at(step))
+                batch = pairs.take(sampler.rows(step))
                 labels = torch.tensor(batch.same, dtype=torch.long, device=device)
                 return functional.cross_entropy(network(batch), labels)
 

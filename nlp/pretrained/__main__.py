@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from nlp import PRETRAINED_DIR
 from rnnkit import cli
-from rnnkit.settings import Run
+from rnnkit.settings import Model, Run
 
 app = cli.new_app("Rebuild a bundled model.")
 
@@ -24,12 +24,13 @@ def rebuild(
     resume: cli.Resume = False,
 ) -> None:
     """Rebuild a bundled model from its public data."""
-    checkpoint = cli.checkpoint_for(out, overwrite, resume)
-    with cli.progress_bar(name) as progress:
-        recipe = import_module(f"nlp.pretrained.{name}_recipe")
-        model = recipe.build(data_dir, Run(checkpoint=checkpoint, progress=progress))
-    model.card = (PRETRAINED_DIR / name / "README.md").read_text("utf-8")
-    cli.finish_training(model, model.report or "", out, overwrite or resume, checkpoint)
+
+    def fit(**run: Any) -> Model:
+        model = import_module(f"nlp.pretrained.{name}_recipe").build(data_dir, Run(**run))
+        model.card = (PRETRAINED_DIR / name / "README.md").read_text("utf-8")
+        return model
+
+    cli.train_and_save(fit, out, overwrite, resume)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,9 @@ from rnnkit.settings import Run
 STEPS = 3500
 
 
-def from_characters(train: Path, dev: Path, run: Run) -> Matcher:
-    return Matcher.fit(train, validation=dev, base=None, **run.keywords(steps=STEPS))
+def fit_as_atec(train: Path, dev: Path, run: Run) -> Matcher:
+    return Matcher.fit(train, validation=dev, base=None, **run.or_steps(STEPS))
 
 
 def build(data: Path, run: Run) -> Matcher:
-    return from_characters(data / "pairs/atec/train.tsv", data / "pairs/atec/dev.tsv", run)
+    return fit_as_atec(data / "pairs/atec/train.tsv", data / "pairs/atec/dev.tsv", run)

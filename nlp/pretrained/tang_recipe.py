@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from collections.abc import Callable
 from pathlib import Path
 
 from nlp.generation.corpus import Corpus
@@ -17,13 +18,13 @@ PLAN = Plan(SHAPE, rate=0.007, weight_decay=0.15, dropout=0.15, weight_drop=0.2)
 STEPS = 8000
 
 
-def split(file: Path) -> tuple[Corpus, str]:
+def tang_split(find: Callable[[str], Path]) -> tuple[Corpus, str]:
     """Of the shuffled poems, 92% train, 3% validate and 5% are the test.
 
     The collection gives some poems twice, with small changes, so a held-out poem that shares a
     couplet with a training poem is left out.
     """
-    poems = read_text(file).split()
+    poems = read_text(find(FILE)).split()
     random.Random(0).shuffle(poems)
     a, b = len(poems) * 92 // 100, len(poems) * 95 // 100
     seen = {couplet for poem in poems[:a] for couplet in poem.split("。") if couplet}
@@ -35,4 +36,4 @@ def split(file: Path) -> tuple[Corpus, str]:
 
 
 def build(data: Path, run: Run) -> Generator:
-    return Generator.fit(split(data / FILE)[0], plan=PLAN, **run.keywords(steps=STEPS))
+    return Generator.fit(tang_split(data.joinpath)[0], plan=PLAN, **run.or_steps(STEPS))

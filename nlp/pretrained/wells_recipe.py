@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from nlp.generation.corpus import Corpus
@@ -21,7 +21,7 @@ BOOKS = [
     "text/wells/war_of_the_worlds_pg36.txt",
 ]
 SENTENCES = "open/commonvoice.en.txt"
-SHAPE = Shape(embedding=32, hidden=448, head=896, echo=True)
+SHAPE = Shape(embedding=32, hidden=448, head=896, copy=True)
 WIDELY, WIDE_STEPS = Plan(SHAPE, rate=0.007, dropout=0.03, weight_drop=0.08), 8500
 CLOSELY, CLOSE_STEPS = Plan(SHAPE, rate=0.003, dropout=0.1, weight_drop=0.2), 2000
 _SHARED = 30  # characters in common with a book for which a sentence is left out
@@ -46,10 +46,10 @@ def paragraphs(ebook: str) -> list[str]:
     return [block for block in blocks[next(prose, 0) :] if block]
 
 
-def split(files: Iterable[Path]) -> tuple[Corpus, str]:
+def wells_split(find: Callable[[str], Path]) -> tuple[Corpus, str]:
     """Of each book's paragraphs, 90% train, the next 5% validate and the last 5% are the test."""
     parts = ["", "", ""]
-    for file in files:
+    for file in map(find, BOOKS):
         book = paragraphs(read_text(file))
         a, b = len(book) * 90 // 100, len(book) * 95 // 100
         for i, part in enumerate((book[:a], book[a:b], book[b:])):
@@ -57,7 +57,7 @@ def split(files: Iterable[Path]) -> tuple[Corpus, str]:
     return Corpus(parts[0], parts[1]), parts[2]
 
 
-def with_sentences(corpus: Corpus, test: str, file: Path) -> Corpus:
+def wells_with_sentences(corpus: Corpus, test: str, find: Callable[[str], Path]) -> Corpus:
     """More English to learn words from. Some of it is from these very books, and is left out."""
     books = (corpus.train + corpus.validation + test).lower()
     stretches = {books[i : i + _SHARED] for i in range(len(books))}
@@ -66,18 +66,17 @@ def with_sentences(corpus: Corpus, test: str, file: Path) -> Corpus:
         starts = range(len(line) - _SHARED + 1)
         return stretches.isdisjoint(line[i : i + _SHARED] for i in starts) and bool(starts)
 
-    known, lines = set(corpus.train), read_text(file).translate(_TYPEWRITER).splitlines()
+    known, lines = set(corpus.train), read_text(find(SENTENCES)).translate(_TYPEWRITER).splitlines()
     kept = [line for line in lines if known.issuperset(line) and is_new(line.lower())]
     prose = "".join(" ".join(kept[i : i + 6]) + "\n" for i in range(0, len(kept), 6))
     return Corpus(prose + corpus.train, corpus.validation)
 
 
 def build(data: Path, run: Run) -> Generator:
-    corpus, test = split(data / book for book in BOOKS)
-    wide = with_sentences(corpus, test, data / SENTENCES)
-    first = Generator.fit(
-        wide, plan=WIDELY, **run.stage("wide", 1).keywords(seconds=None, steps=WIDE_STEPS)
-    )
-    if first.outcome and first.outcome.ended == "interrupted":
+    corpus, test = wells_split(data.joinpath)
+    wide = wells_with_sentences(corpus, test, data.joinpath)
+    first_stage = Run(**run.or_steps(WIDE_STEPS)).stage("wide", 1)
+    first = Generator.fit(wide, plan=WIDELY, **first_stage.keywords())
+    if first.outcome and not first.outcome.finished:
         return first
-    return Generator.fit(corpus, base=first, plan=CLOSELY, **run.keywords(steps=CLOSE_STEPS))
+    return Generator.fit(corpus, base=first, plan=CLOSELY, **run.or_steps(CLOSE_STEPS))

@@ -27,7 +27,7 @@ _SEPARATORS = "\t,;|，"
 _CELL_CHARACTERS = _SAMPLE_CHARACTERS = 1_000_000
 
 
-class Typed(str):
+class TypedCell(str):
     """A cell's text, which remembers the number, list or date that it was, for writing it back."""
 
     value: object
@@ -42,28 +42,28 @@ class Typed(str):
 
 
 @dataclass(frozen=True)
-class Opened:
+class RecordSource:
     records: Records
     has_header: bool = False  # is known to have
     rows: int = 0  # at most, where that is known before reading
 
 
 def open_records(
-    path: Path, encoding: str | None, plain_list: Callable[[str, str], bool]
-) -> Opened:
+    path: Path, encoding: str | None, is_punctuation: Callable[[str, str], bool]
+) -> RecordSource:
     """How to read `path`, which is refused here if it is past a limit.
 
     `plain_list`, given the first line and a separator, says whether that is just punctuation.
     """
     name = inner_name(path)
     if name.endswith((".xlsx", ".xlsm")):
-        return Opened(partial(_workbook, path))
+        return RecordSource(partial(_workbook, path))
     if name.endswith((".parquet", ".pq")):
         with _parquet_file(path) as stored:
-            return Opened(partial(_parquet, path), True, stored.metadata.num_rows)
+            return RecordSource(partial(_parquet, path), True, stored.metadata.num_rows)
     if name.endswith((".xls", ".ods", ".numbers")):
         raise InputError(
-            f"{path} is a kind of workbook that is not read. Save it as .xlsx or .csv."
+            "{path} is a kind of workbook that is not read. Save it as .xlsx or .csv.", path=path
         )
     with open_bytes(path) as data:
         rows = limits.count_lines(path, data)
@@ -72,16 +72,18 @@ def open_records(
         lines = file.readlines(_SAMPLE_CHARACTERS)[: 5 * SAMPLE_ROWS]
     first = next((line.strip() for line in lines if line.strip()), "")
     if re.match(r'\{\s*".*\}$', first):
-        return Opened(partial(_json_lines, path, encoding), True, rows)
+        return RecordSource(partial(_json_lines, path, encoding), True, rows)
     if name.endswith((".json", ".jsonl")) and first:
-        raise InputError(f"{path} is not JSON Lines. Write it with one object on each line.")
+        raise InputError(
+            "{path} is not JSON Lines. Write it with one object on each line.", path=path
+        )
     separator = _separator(lines)
-    if separator not in (None, "\t") and plain_list(first, separator):
+    if separator not in (None, "\t") and is_punctuation(first, separator):
         separator = None
     if separator is None:
-        return Opened(partial(_lines, path, encoding), False, rows)
+        return RecordSource(partial(_lines, path, encoding), False, rows)
     read = partial(_delimited, path, encoding, separator)
-    return Opened(partial(read, separator != "\t" or _quotes_are_markup(read)), False, rows)
+    return RecordSource(partial(read, separator != "\t" or _quotes_are_markup(read)), False, rows)
 
 
 def _separator(lines: list[str]) -> str | None:
@@ -133,8 +135,11 @@ def _delimited(path: Path, encoding: str, separator: str, quoted: bool) -> Itera
                 line = reader.line_num + 1
         except csv.Error as error:
             raise InputError(
-                f"{path}, line {line}: a quoted cell does not end properly ({error}). Put the "
-                'whole cell in quotes, and write each " inside it as "".'
+                "{path}, line {line}: a quoted cell does not end properly ({why}). Put the "
+                'whole cell in quotes, and write each " inside it as "".',
+                path=path,
+                line=line,
+                why=error,
             ) from error
 
 
@@ -154,13 +159,15 @@ def _json_lines(path: Path, encoding: str) -> Iterator[Record]:
                 try:
                     yield number, dict(json.loads(line.strip() or "{}").items())
                 except (ValueError, AttributeError, RecursionError):
-                    raise InputError(f"{path}, line {number}: not a JSON object.") from None
+                    raise InputError(
+                        "{path}, line {number}: not a JSON object.", path=path, number=number
+                    ) from None
 
     keys = list(dict.fromkeys(key for _, item in objects() for key in item))
     limits.current().check(path, "columns", len(keys))
     yield 0, keys
     for number, item in objects():
-        yield number, [Typed.of(item.get(key)) for key in keys]
+        yield number, [TypedCell.of(item.get(key)) for key in keys]
 
 
 def _workbook(path: Path) -> Iterator[Record]:
@@ -173,16 +180,22 @@ def _workbook(path: Path) -> Iterator[Record]:
                 sheets = [s for s in book.worksheets if any(any(row) for row in s.values)]
                 if len(sheets) > 1:
                     names = ", ".join(sheet.title for sheet in sheets)
-                    raise InputError(f"{path} has several sheets ({names}). Save one by itself.")
+                    raise InputError(
+                        "{path} has several sheets ({names}). Save one by itself.",
+                        path=path,
+                        names=names,
+                    )
                 for sheet in sheets:
                     sheet.reset_dimensions()  # some programs write the wrong size
                     for number, row in enumerate(sheet.values, 1):
                         limits.current().check(path, "rows", number)
-                        yield number, [Typed.of(value) for value in row]
+                        yield number, [TypedCell.of(value) for value in row]
         except InputError:
             raise
         except (LookupError, SyntaxError, ValueError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} is not a readable workbook: {error}.") from error
+            raise InputError(
+                "{path} is not a readable workbook: {why}.", path=path, why=error
+            ) from error
 
 
 @contextmanager
@@ -193,13 +206,15 @@ def _parquet_file(path: Path) -> Iterator[Any]:
     with open_bytes(path) as file:
         try:
             stored = ParquetFile(file)
-            about, check = stored.metadata, limits.current().check
-            groups = map(about.row_group, range(about.num_row_groups))
+            metadata, check = stored.metadata, limits.current().check
+            groups = map(metadata.row_group, range(metadata.num_row_groups))
             check(path, "size", sum(group.total_byte_size for group in groups))
-            check(path, "rows", about.num_rows)
+            check(path, "rows", metadata.num_rows)
             yield stored
         except (pyarrow.ArrowException, UnicodeError, OverflowError) as error:
-            raise InputError(f"{path} is not a readable Parquet file: {error}.") from error
+            raise InputError(
+                "{path} is not a readable Parquet file: {why}.", path=path, why=error
+            ) from error
 
 
 def _parquet(path: Path) -> Iterator[Record]:
@@ -211,7 +226,7 @@ def _parquet(path: Path) -> Iterator[Record]:
         for batch in stored.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False):
             limits.current().check(path, "size", size := size + batch.nbytes)
             for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-                yield (number := number + 1), [Typed.of(value) for value in row]
+                yield (number := number + 1), [TypedCell.of(value) for value in row]
 
 
 def _as_text(value: object) -> str:

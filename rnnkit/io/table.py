@@ -6,7 +6,6 @@ the caller to work out.
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 import statistics
@@ -15,18 +14,15 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
 from rnnkit import limits
 from rnnkit.errors import InputError
 from rnnkit.io.cells import SAMPLE_ROWS, Record, Records, open_records
-from rnnkit.settings import PathLike
-
-log = logging.getLogger("rnnkit")
-
-Source: TypeAlias = PathLike | pd.DataFrame | Iterable[Any]  # a list holds cells, tuples or dicts
+from rnnkit.messages import Message, log
+from rnnkit.settings import Source
 
 _TITLE_ROWS, _CHUNK_CELLS = 20, 1_000_000
 _NUMBER = re.compile(r"[-+(]?[$€£¥]?[\d.,' ]*\d(e[-+]?\d+)?[%)]?", re.IGNORECASE)
@@ -53,11 +49,16 @@ class Table:
     def column(self, wanted: str | int) -> str:
         """The column with this name, in any case, or at this position from 1."""
         for same in (str, name_key):
-            if found := [name for name in self.columns if same(name) == same(wanted)]:
-                return found[0]
+            if matches := [name for name in self.columns if same(name) == same(wanted)]:
+                return matches[0]
         if str(wanted).isdecimal() and 1 <= int(wanted) <= len(self.columns):
             return self.columns[int(wanted) - 1]
-        raise InputError(f"{self.name} has no column {wanted!r}. It has: {self.listing}.")
+        raise InputError(
+            "{table} has no column {wanted!r}. It has: {columns}.",
+            table=self.name,
+            wanted=wanted,
+            columns=self.listing,
+        )
 
     @property
     def listing(self) -> str:
@@ -90,31 +91,42 @@ class Table:
 
     def _rows(self, report: bool = False) -> Iterator[Record]:
         width, gap, empty = len(self.columns), False, 0
-        held: list[Record] = []  # a footer, unless data follows
+        pending: list[Record] = []  # a footer, unless data follows
         for line, cells in self.records():
             if line < self.first_line:
                 continue
             if not "".join(cells).strip() and self.original is None:
                 gap, empty = True, empty + 1
                 continue
-            remark = self.footers and (gap or bool(held)) and _filled(cells) == 1
+            is_footer = self.footers and (gap or bool(pending)) and _filled(cells) == 1
             if len(cells) != width:
                 if "".join(cells[width:]).strip():
                     raise InputError(
-                        f"{self.name}, line {line}: {len(cells)} cells where the table has "
-                        f"{width} columns. Put quotes around text that holds the separator."
+                        "{table}, line {line}: {count} cells where the table has {width} "
+                        "columns. Put quotes around text that holds the separator.",
+                        table=self.name,
+                        line=line,
+                        count=len(cells),
+                        width=width,
                     )
                 cells = (cells + [""] * width)[:width]
-            held.append((line, cells))
+            pending.append((line, cells))
             gap = False
-            if not remark or len(held) > _TITLE_ROWS:
-                yield from held
-                held = []
+            if not is_footer or len(pending) > _TITLE_ROWS:
+                yield from pending
+                pending = []
         if report and empty:
-            log.info("%s: passed over %d empty row(s).", self.name, empty)
-        if report and held:
+            log.info(
+                Message("{table}: passed over {empty} empty row(s).", table=self.name, empty=empty)
+            )
+        if report and pending:
             log.warning(
-                "%s: passed over %d footer row(s) from line %d.", self.name, len(held), held[0][0]
+                Message(
+                    "{table}: passed over {count} footer row(s) from line {line}.",
+                    table=self.name,
+                    count=len(pending),
+                    line=pending[0][0],
+                )
             )
 
 
@@ -137,40 +149,61 @@ def open_table(
     def known(cells: list[str]) -> int:
         return sum(name_key(cell) in keys for cell in cells)
 
-    def plain_list(line: str, separator: str) -> bool:
+    def is_punctuation(line: str, separator: str) -> bool:
         cells = line.split(separator)
         if len(cells) == 1 or not may_be_list:
             return bool(known(cells)) and len(cells) == 1  # a header of one name
         prose = separator == "，" or all(cell[:1] == " " for cell in cells[1:])
         return not known(cells) and (prose or path.suffix.lower() not in (".csv", ".tsv"))
 
-    opened, sample = open_records(path, encoding, plain_list), []
+    opened, sample = open_records(path, encoding, is_punctuation), []
     records, has_header = opened.records, opened.has_header
     for row in islice((row for row in records() if _filled(row[1])), SAMPLE_ROWS):
         limits.current().check(path, "columns", len(row[1]))
         sample.append(row)
-    usual = statistics.median_high([_filled(cells) for _, cells in sample] or [0])
-    top = 0 if has_header else _first_row([cells for _, cells in sample], usual, keys)
+    typical_width = statistics.median_high([_filled(cells) for _, cells in sample] or [0])
+    top = 0 if has_header else _first_row([cells for _, cells in sample], typical_width, keys)
     if top:
-        log.warning("%s: passed over %d title row(s) above line %d.", path, top, sample[top][0])
+        log.warning(
+            Message(
+                "{path}: passed over {top} title row(s) above line {line}.",
+                path=path,
+                top=top,
+                line=sample[top][0],
+            )
+        )
     rows = [cells for _, cells in sample[top:]]
     has_header = has_header or (bool(rows) and _is_header(rows, keys))
     if len(rows) <= has_header:
-        raise InputError(f"{path} has no rows of data.")
+        raise InputError("{path} has no rows of data.", path=path)
 
     if not has_header:
-        log.info("%s: found no header, so line %d is read as data.", path, sample[top][0])
+        log.info(
+            Message(
+                "{path}: found no header, so line {line} is read as data.",
+                path=path,
+                line=sample[top][0],
+            )
+        )
     body = rows[has_header:]
     width = statistics.mode(map(len, rows[:1] if has_header else body))
     while not any(cell.strip() for cells in rows for cell in cells[width - 1 : width]):
         width -= 1  # separators left at the end of every line
     columns = _distinct(rows[0][:width] if has_header else [""] * width)
-    footers = usual > 1 and all(_filled(cells) > 1 for cells in body[: max(1, len(body) - 5)])
+    footers = typical_width > 1 and all(
+        _filled(cells) > 1 for cells in body[: max(1, len(body) - 5)]
+    )
     first_line = sample[top + has_header][0]
     return Table(str(path), columns, has_header, records, first_line, footers, None, opened.rows)
 
 
-def _from_frame(source: Iterable[Any]) -> Table:
+def _from_frame(source: Any) -> Table:
+    problem = InputError(
+        "A table is a path, a DataFrame, or a list of rows, not this {kind}.",
+        kind=type(source).__name__,
+    )
+    if not isinstance(source, Iterable) or isinstance(source, bytes):
+        raise problem
     try:
         frame = (
             source
@@ -178,7 +211,7 @@ def _from_frame(source: Iterable[Any]) -> Table:
             else pd.DataFrame(source if isinstance(source, dict) else list(source))
         )
     except (TypeError, ValueError) as error:
-        raise InputError("A table is a path, a DataFrame, or a list of rows.") from error
+        raise problem from error
     if frame.empty:
         raise InputError("The table has no rows of data.")
 
@@ -188,22 +221,24 @@ def _from_frame(source: Iterable[Any]) -> Table:
 
     named = not pd.api.types.is_integer_dtype(frame.columns)
     columns = _distinct([str(name) if named else "" for name in frame.columns])
-    return Table("The table", columns, named, records, original=frame)
+    return Table(Message("The table"), columns, named, records, original=frame)
 
 
 def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def _first_row(rows: list[list[str]], usual: int, keys: set[str]) -> int:
+def _first_row(rows: list[list[str]], typical_width: int, keys: set[str]) -> int:
     """Where the table starts: at a row of known names, else at the first that is full enough."""
     top = rows[:_TITLE_ROWS]
     for i, cells in enumerate(top):
         known = sum(name_key(cell) in keys for cell in cells)
         narrower_above = all(_filled(row) < _filled(cells) for row in top[:i])
-        if known >= 2 or (known and _filled(cells) >= usual and usual > 1 and narrower_above):
+        if known >= 2 or (
+            known and _filled(cells) >= typical_width and typical_width > 1 and narrower_above
+        ):
             return i
-    return next((i for i, cells in enumerate(top) if _filled(cells) >= min(2, usual)), 0)
+    return next((i for i, cells in enumerate(top) if _filled(cells) >= min(2, typical_width)), 0)
 
 
 def _is_header(rows: list[list[str]], keys: set[str]) -> bool:

@@ -13,8 +13,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-import chardet
-
 from rnnkit import limits
 from rnnkit.errors import InputError
 from rnnkit.settings import PathLike
@@ -39,9 +37,9 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
     """The bytes of a file, or of the one file in a `.gz` or `.zip`."""
     path = Path(path)
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-        raise InputError(f"There is no file at {path!s:.200}.")
+        raise InputError("There is no file at {path!s:.200}.", path=path)
     if not path.is_file():
-        raise InputError(f"{path} is a folder or a pipe. Give a file.")
+        raise InputError("{path} is a folder or a pipe. Give a file.", path=path)
     limits.current().check(path, "size", path.stat().st_size)
     try:
         with ExitStack() as stack:
@@ -54,7 +52,7 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
             else:
                 yield stack.enter_context(path.open("rb"))
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
-        raise InputError(f"Cannot read {path}: {error}.") from error
+        raise InputError("Cannot read {path}: {why}.", path=path, why=error) from error
 
 
 def inner_name(path: Path) -> str:
@@ -72,9 +70,13 @@ def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         if not member.is_dir() and not Path(member.filename).name.startswith(".")
     ]
     if len(members) != 1:
-        raise InputError(f"{archive.filename} holds {len(members)} files. Unpack the one you need.")
+        raise InputError(
+            "{filename} holds {count} files. Unpack the one you need.",
+            filename=archive.filename,
+            count=len(members),
+        )
     if members[0].flag_bits & 1:
-        raise InputError(f"{archive.filename} needs a password. Unpack it first.")
+        raise InputError("{filename} needs a password. Unpack it first.", filename=archive.filename)
     return members[0]
 
 
@@ -84,16 +86,20 @@ def find_encoding(path: PathLike, encoding: str | None = None) -> str:
         try:
             "".encode(encoding)
         except LookupError:
-            raise InputError(f"Unknown encoding {encoding!r}. Try utf-8 or gb18030.") from None
+            raise InputError(
+                "Unknown encoding {encoding!r}. Try utf-8 or gb18030.", encoding=encoding
+            ) from None
         return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    import chardet  # slow to import, and most commands read no file
+
     with open_bytes(path) as file:  # lines of ASCII say nothing, so the sample starts after them
         lines = iter(lambda: file.readline(_SAMPLE_BYTES), b"")
-        telling = next((line for line in lines if not line.isascii() or b"\0" in line), b"")
-        sample = telling + file.read(_SAMPLE_BYTES)
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    if found is None:
-        raise InputError(f"{path} is not a text file.")
-    return found
+        first_non_ascii = next((line for line in lines if not line.isascii() or b"\0" in line), b"")
+        sample = first_non_ascii + file.read(_SAMPLE_BYTES)
+    detected = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    if detected is None:
+        raise InputError("{path} is not a text file.", path=path)
+    return detected
 
 
 @contextmanager
@@ -104,8 +110,10 @@ def open_text(path: PathLike, encoding: str) -> Iterator[IO[str]]:
             yield io.TextIOWrapper(file, encoding)
         except UnicodeError as error:
             raise InputError(
-                f"{path} is not {encoding} throughout. Name its encoding (--encoding), or save "
-                "it again as UTF-8."
+                "{path} is not {encoding} throughout. Name its encoding with {--encoding}, or save "
+                "it again as UTF-8.",
+                path=path,
+                encoding=encoding,
             ) from error
 
 
@@ -115,5 +123,7 @@ def read_text(path: PathLike, encoding: str | None = None, limit: int = 200_000_
     with open_text(path, find_encoding(path, encoding)) as file:
         text = file.read(limit + 1)
     if len(text) > limit:
-        raise InputError(f"{path} is past the limit of {limit:,} characters.")
+        raise InputError(
+            "{path} is past the limit of {limit:,} characters.", path=path, limit=limit
+        )
     return text

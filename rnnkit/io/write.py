@@ -1,11 +1,10 @@
-"""Write result tables that open correctly in a spreadsheet, with no cell turned into a formula."""
+"""Write files whole or not at all, and tables that open correctly in a spreadsheet."""
 
 from __future__ import annotations
 
 import csv
 import glob
 import json
-import logging
 import os
 import re
 import sys
@@ -14,15 +13,17 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 from uuid import UUID
-
-import pandas as pd
 
 from rnnkit import ranks
 from rnnkit.errors import InputError
-from rnnkit.io.cells import Typed
+from rnnkit.io.cells import TypedCell
+from rnnkit.messages import Message, log
 from rnnkit.settings import PathLike
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def recover(target: Path) -> None:
@@ -35,7 +36,7 @@ def recover(target: Path) -> None:
 
 
 @contextmanager
-def replacing(target: PathLike) -> Iterator[Path]:
+def atomic_write(target: PathLike) -> Iterator[Path]:
     """Yield a path at which to make a file or folder; it takes `target`'s place on success."""
     target = Path(target).resolve()
     try:
@@ -56,10 +57,10 @@ def replacing(target: PathLike) -> Iterator[Path]:
                 if old.exists() and not target.exists():
                     old.rename(target)
     except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror or error}.") from error
+        raise InputError(
+            "Cannot write {target}: {why}.", target=target, why=error.strerror or error
+        ) from error
 
-
-log = logging.getLogger("rnnkit")
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _FORMULA = re.compile(r"\s*(?![-+]?[\d.,]+([eE][-+]?\d+)?%?\s*$)[-=+@]")
@@ -72,7 +73,9 @@ def check_not_input(out: PathLike, *inputs: object) -> None:
     for file in (Path(given) for given in inputs if isinstance(given, str | Path)):
         both = path.exists() and file.exists()
         if path.samefile(file) if both else path.resolve() == file.resolve():
-            raise InputError(f"{out} is an input, or another output. Choose another name for it.")
+            raise InputError(
+                "{out} is an input, or another output. Choose another name for it.", out=out
+            )
 
 
 def check_output(out: PathLike | None, *inputs: object) -> None:
@@ -81,7 +84,9 @@ def check_output(out: PathLike | None, *inputs: object) -> None:
         return
     check_not_input(out, *inputs)
     if Path(out).suffix.lower() not in (*_SEPARATORS, ".jsonl", ".xlsx"):
-        raise InputError(f"Cannot tell what to write to {out}. Use .csv, .tsv, .xlsx or .jsonl.")
+        raise InputError(
+            "Cannot tell what to write to {out}. Use .csv, .tsv, .xlsx or .jsonl.", out=out
+        )
 
 
 def with_columns(frame: pd.DataFrame, **added: object) -> pd.DataFrame:
@@ -108,7 +113,7 @@ def write_table(
         _write_text(rows, sys.stdout, None if as_json else "\t")
         return
     check_output(out)
-    with replacing(out) as new:
+    with atomic_write(out) as new:
         if new.suffix.lower() == ".xlsx":
             _write_workbook(rows, new)
             return
@@ -127,7 +132,7 @@ def _rows(chunks: Iterable[pd.DataFrame]) -> Iterator[list[object]]:
 
 
 def _value(cell: object) -> object:
-    value = cell.value if isinstance(cell, Typed) else cell
+    value = cell.value if isinstance(cell, TypedCell) else cell
     return None if isinstance(value, float) and value != value else value
 
 
@@ -148,7 +153,12 @@ def _write_text(rows: Iterator[list[object]], file: IO[str], separator: str | No
         else:
             writer.writerow(cells)
     if guarded:
-        log.warning("Put a ' before text that a spreadsheet would run, in %d row(s).", guarded)
+        log.warning(
+            Message(
+                "Put a ' before text that a spreadsheet would run, in {guarded} row(s).",
+                guarded=guarded,
+            )
+        )
 
 
 def _write_workbook(rows: Iterator[list[object]], path: Path) -> None:
@@ -170,7 +180,7 @@ def _write_workbook(rows: Iterator[list[object]], path: Path) -> None:
 
 
 def _fill(sheet: Any, rows: Iterator[list[object]]) -> None:
-    for text in (str, Typed):  # `{=...}` is a formula otherwise
+    for text in (str, TypedCell):  # `{=...}` is a formula otherwise
         sheet.add_write_handler(text, type(sheet).write_string)
     for number, row in enumerate(rows):
         cells = [
@@ -178,8 +188,11 @@ def _fill(sheet: Any, rows: Iterator[list[object]]) -> None:
         ]
         if sheet.write_row(number, 0, cells):
             raise InputError(
-                f"A sheet holds {_SHEET_ROWS:,} rows and {_CELL_CHARACTERS:,} characters a "
-                f"cell, and row {number + 1} is past that. Write a .csv instead."
+                "A sheet holds {sheet_rows:,} rows and {cell_characters:,} characters a cell, "
+                "and row {row} is past that. Write a .csv instead.",
+                sheet_rows=_SHEET_ROWS,
+                cell_characters=_CELL_CHARACTERS,
+                row=number + 1,
             )
 
 

@@ -12,14 +12,18 @@ import safetensors.torch
 import torch
 
 from rnnkit.errors import InputError
-from rnnkit.io.write import replacing
+from rnnkit.io.write import atomic_write
 from rnnkit.settings import PathLike
 
 FORMAT = 1
 
 
 def fingerprint(*parts: object) -> str:
-    """A digest of the arrays and settings that decide a run."""
+    """A digest of the arrays and settings that decide a run.
+
+    It reads each setting's `repr`, so renaming one of those classes or its fields would make every
+    saved checkpoint look like another run's. The tests resume checkpoints of format 1.
+    """
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
@@ -29,14 +33,14 @@ def fingerprint(*parts: object) -> str:
 def save(path: PathLike, state: dict[str, Any], run: str) -> None:
     tensors: dict[str, torch.Tensor] = {}
 
-    def set_aside(tensor: torch.Tensor) -> dict[str, str]:
+    def store_tensor(tensor: torch.Tensor) -> dict[str, str]:
         name = str(len(tensors))
         tensors[name] = tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
         return {"$tensor": name}
 
-    notes = {"format": str(FORMAT), "run": run, "state": json.dumps(state, default=set_aside)}
-    with replacing(path) as new:
-        new.write_bytes(safetensors.torch.save(tensors, notes))
+    metadata = {"format": str(FORMAT), "run": run, "state": json.dumps(state, default=store_tensor)}
+    with atomic_write(path) as new:
+        new.write_bytes(safetensors.torch.save(tensors, metadata))
 
 
 def load(path: PathLike, run: str) -> dict[str, Any] | None:
@@ -45,7 +49,7 @@ def load(path: PathLike, run: str) -> dict[str, Any] | None:
         return None
     try:
         with safetensors.safe_open(path, "pt") as file:
-            notes = file.metadata()
+            metadata = file.metadata()
 
             def restore(item: dict[str, Any]) -> Any:
                 if "$tensor" in item:
@@ -53,13 +57,18 @@ def load(path: PathLike, run: str) -> dict[str, Any] | None:
                 # JSON turned the optimiser's integer keys into text.
                 return {int(key) if key.isdecimal() else key: value for key, value in item.items()}
 
-            if int(notes["format"]) > FORMAT:
-                raise InputError(f"{path} was saved by a newer rnnkit. Upgrade rnnkit to resume.")
-            if notes["run"] != run:
+            if int(metadata["format"]) > FORMAT:
                 raise InputError(
-                    f"The checkpoint {path} is from a run with other data, settings, seed or "
-                    "budget. Repeat that run exactly, or delete the checkpoint."
+                    "{path} was saved by a newer rnnkit. Upgrade rnnkit to resume.", path=path
                 )
-            return json.loads(notes["state"], object_hook=restore)
+            if metadata["run"] != run:
+                raise InputError(
+                    "The checkpoint {path} is from a run with other data, settings, seed or "
+                    "budget. Repeat that run exactly, or delete the checkpoint.",
+                    path=path,
+                )
+            return json.loads(metadata["state"], object_hook=restore)
     except (OSError, KeyError, TypeError, safetensors.SafetensorError) as error:
-        raise InputError(f"{path} is not a readable checkpoint: {error}.") from error
+        raise InputError(
+            "{path} is not a readable checkpoint: {why}.", path=path, why=error
+        ) from error

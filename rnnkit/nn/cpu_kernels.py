@@ -17,7 +17,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numba.extending import intrinsic, overload
 
-from rnnkit.model_folder import quantize
+from rnnkit.model_folder import Shapes, quantize
 from rnnkit.settings import CELLS, Cell
 
 _FAST = {"contract", "reassoc", "nnan", "nsz"}
@@ -53,13 +53,13 @@ def _tile(_: Any, x: Any, panel: Any, out: Any, row: Any, column: Any, rows: Any
             element = context.get_data_type(kinds[array].dtype)
             return build.bitcast(at, ir.VectorType(element, lanes).as_pointer()) if lanes else at
 
-        def add_product(total: Any, spread: Any, weights: Any) -> Any:
+        def add_product(total: Any, broadcast: Any, weights: Any) -> Any:
             if not paired:
-                product = build.fmul(spread, weights, flags=["contract"])
+                product = build.fmul(broadcast, weights, flags=["contract"])
                 return build.fadd(total, product, flags=["contract"])
             # LLVM knows this pattern as one instruction: 16-bit products, added in pairs.
             halves, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
-            inputs = build.sext(build.bitcast(spread, halves), wide)
+            inputs = build.sext(build.bitcast(broadcast, halves), wide)
             both = build.mul(inputs, build.sext(weights, wide))
             even, odd = (
                 build.shuffle_vector(both, both, words(list(range(k, 2 * WIDTH, 2))))
@@ -75,8 +75,8 @@ def _tile(_: Any, x: Any, panel: Any, out: Any, row: Any, column: Any, rows: Any
             for line, total in zip(lines, sums, strict=True):
                 value = build.load(address(0, line, loop.index))
                 lane = build.insert_element(sum_type(None), value, ir.IntType(32)(0))
-                spread = build.shuffle_vector(lane, lane, words(None))
-                build.store(add_product(build.load(total), spread, weights), total)
+                broadcast = build.shuffle_vector(lane, lane, words(None))
+                build.store(add_product(build.load(total), broadcast, weights), total)
         for line, total in zip(lines, sums, strict=True):
             done = build.sitofp(build.load(total), floats) if paired else build.load(total)
             build.store(done, address(2, line, first_column, WIDTH), align=1)
@@ -90,24 +90,24 @@ def _operands(x: Any, panels: Any) -> Any:
 
 @overload(_operands, jit_options={"fastmath": _FAST, "error_model": "numpy"})
 def _by_type_of_weights(x: Any, panels: Any) -> Any:
-    def as_they_are(x: Any, panels: Any) -> Any:
+    def in_float32(x: Any, panels: Any) -> Any:
         return x, np.ones(len(x), np.float32)
 
     def in_16_bits(x: Any, panels: Any) -> Any:
         """Two to a word, and no larger than keeps a sum within 32 bits."""
-        small = np.zeros((len(x), 2 * panels.shape[1]), np.int16)
-        inputs, scales = min(x.shape[1], small.shape[1]), np.empty(len(x), np.float32)
+        quantized = np.zeros((len(x), 2 * panels.shape[1]), np.int16)
+        inputs, scales = min(x.shape[1], quantized.shape[1]), np.empty(len(x), np.float32)
         for i in range(len(x)):
-            row, into, largest = x[i], small[i], np.float32(1e-20)
+            row, target, largest = x[i], quantized[i], np.float32(1e-20)
             for j in range(inputs):
                 largest = max(largest, abs(row[j]))
             scales[i] = largest / min(32_000, 2**24 // inputs)
             inverse = np.float32(1) / scales[i]
             for j in range(inputs):
-                into[j] = np.int32(np.rint(row[j] * inverse))
-        return small.view(np.int32), scales
+                target[j] = np.int32(np.rint(row[j] * inverse))
+        return quantized.view(np.int32), scales
 
-    return in_16_bits if panels.dtype == numba.int8 else as_they_are
+    return in_16_bits if panels.dtype == numba.int8 else in_float32
 
 
 @kernel
@@ -123,9 +123,9 @@ def _affine(rows: Any, panels: Any, scale_bias: Any, out: Any, floor: Any) -> No
             for row in range(max(start, whole), stop):
                 _tile(x, panel, out, row, p * WIDTH, 1)
         for row in range(start, stop):
-            into, scale = out[row], scales[row]
-            for j in range(len(into)):
-                into[j] = max(into[j] * scale * scale_bias[0, j] + scale_bias[1, j], floor)
+            target, scale = out[row], scales[row]
+            for j in range(len(target)):
+                target[j] = max(target[j] * scale * scale_bias[0, j] + scale_bias[1, j], floor)
 
 
 @numba.njit(inline="always")
@@ -134,13 +134,13 @@ def _tanh(x: Any) -> Any:
     f = np.float32
     x = min(max(x, f(-6.9)), f(6.9))
     s = x * x
-    above = f(13749310575) + s * (
+    numerator = f(13749310575) + s * (
         f(1964187225) + s * (f(64324260) + s * (f(675675) + s * (f(2145) + s)))
     )
-    below = f(13749310575) + s * (
+    denominator = f(13749310575) + s * (
         f(6547290750) + s * (f(413513100) + s * (f(7567560) + s * (f(45045) + s * f(66))))
     )
-    return x * above / below
+    return x * numerator / denominator
 
 
 @numba.njit(inline="always")
@@ -150,28 +150,33 @@ def _sigmoid(x: Any) -> Any:
 
 
 @kernel
-def _advance(cell: int, drive: Any, gates: Any, h: Any, c: Any) -> None:
+def _cell_step(cell: int, input_gates: Any, gates: Any, h: Any, c: Any) -> None:
     """Update one row's state from the input's and the old state's share of its gates."""
     n = len(h)
     if cell == _LSTM:
         for j in range(4 * n):
-            gates[j] += drive[j]
-        enter, keep, new, leave = gates[:n], gates[n:], gates[2 * n :], gates[3 * n :]
+            gates[j] += input_gates[j]
+        input_gate, forget_gate, new, output_gate = (
+            gates[:n],
+            gates[n:],
+            gates[2 * n :],
+            gates[3 * n :],
+        )
         for j in range(n):
-            c[j] = _sigmoid(keep[j]) * c[j] + _sigmoid(enter[j]) * _tanh(new[j])
+            c[j] = _sigmoid(forget_gate[j]) * c[j] + _sigmoid(input_gate[j]) * _tanh(new[j])
         for j in range(n):
-            h[j] = _sigmoid(leave[j]) * _tanh(c[j])
+            h[j] = _sigmoid(output_gate[j]) * _tanh(c[j])
     elif cell == _GRU:
         for j in range(2 * n):
-            gates[j] = _sigmoid(gates[j] + drive[j])
-        keep, new, driven = gates[n:], gates[2 * n :], drive[2 * n :]
+            gates[j] = _sigmoid(gates[j] + input_gates[j])
+        update_gate, new, new_from_input = gates[n:], gates[2 * n :], input_gates[2 * n :]
         for j in range(n):
-            new[j] = _tanh(driven[j] + gates[j] * new[j])
+            new[j] = _tanh(new_from_input[j] + gates[j] * new[j])
         for j in range(n):
-            h[j] = new[j] + keep[j] * (h[j] - new[j])
+            h[j] = new[j] + update_gate[j] * (h[j] - new[j])
     else:
         for j in range(n):
-            h[j] = _tanh(gates[j] + drive[j])
+            h[j] = _tanh(gates[j] + input_gates[j])
 
 
 @kernel
@@ -181,24 +186,33 @@ def _scan(
 ) -> None:  # fmt: skip
     gates = np.empty((min(len(starts), 32), scale_bias.shape[1]), np.float32)
     for first in range(0, len(starts), 32):
-        live = min(32, len(starts) - first)
-        h, c = state[0, first : first + live], state[1, first : first + live]
+        active = min(32, len(starts) - first)
+        h, c = state[0, first : first + active], state[1, first : first + active]
         for t in range(lengths[first]):
-            while lengths[first + live - 1] <= t:
-                live -= 1
-            _affine(h[:live], panels, scale_bias, gates, _NO_FLOOR)
-            for row in range(live):
+            while lengths[first + active - 1] <= t:
+                active -= 1
+            _affine(h[:active], panels, scale_bias, gates, _NO_FLOOR)
+            for row in range(active):
                 at = starts[first + row] + (lengths[first + row] - 1 - t if backward else t)
-                _advance(cell, table[ids[at]], gates[row], h[row], c[row])
-                into = out[at, out.shape[1] - h.shape[1] if backward else 0 :]
+                _cell_step(cell, table[ids[at]], gates[row], h[row], c[row])
+                target = out[at, out.shape[1] - h.shape[1] if backward else 0 :]
                 for j in range(h.shape[1]):
-                    into[j] = h[row, j]
+                    target[j] = h[row, j]
 
 
-def check_sizes(*pairs: tuple[int, int]) -> None:
-    """The kernels check no bounds, so a model's parts must be known to fit before they run."""
-    if any(found != wanted or not found for found, wanted in pairs):
-        raise ValueError("the weights do not fit together")
+def linear_shapes(name: str, inputs: int, outputs: int) -> Shapes:
+    return {f"{name}.weight": (outputs, inputs), f"{name}.bias": (outputs,)}
+
+
+def layer_shapes(name: str, cell: Cell, inputs: int, hidden: int) -> Shapes:
+    """Of the one-layer torch module that `Layer.read` takes."""
+    gates = hidden * {"lstm": 4, "gru": 3, "rnn": 1}[cell]
+    return {
+        f"{name}.weight_ih_l0": (gates, inputs),
+        f"{name}.weight_hh_l0": (gates, hidden),
+        f"{name}.bias_ih_l0": (gates,),
+        f"{name}.bias_hh_l0": (gates,),
+    }
 
 
 def _aligned(values: np.ndarray) -> np.ndarray:
@@ -236,7 +250,7 @@ class Linear:
     def padded(self, x: np.ndarray) -> np.ndarray:
         """The product for float32 rows `x`, with spare columns up to a whole tile."""
         out = np.empty((len(x), self.width), np.float32)
-        check_sizes((x.shape[1], self.inputs))
+        assert x.shape[1] == self.inputs, "the kernels check no bounds"
         self.fill(np.ascontiguousarray(x), out)
         return out
 
@@ -266,10 +280,7 @@ class Layer:
             Linear(weights[f"{name}.weight_{part}_l0"], weights[f"{name}.bias_{part}_l0"], int8)
             for part in ("ih", "hh")
         )
-        size = hh.inputs
-        if not ih.size == hh.size == size * {"lstm": 4, "gru": 3, "rnn": 1}[cell]:
-            raise ValueError(f"the weights of {name} are not those of this cell")
-        return cls(CELLS.index(cell), ih, hh, size)
+        return cls(CELLS.index(cell), ih, hh, hh.inputs)
 
     def zero_state(self, rows: int) -> np.ndarray:
         return np.zeros((2, rows, self.size), np.float32)

@@ -1,4 +1,4 @@
-"""A task's schedule, and the optimisers that carry it out."""
+"""A task's learning-rate schedule, and the optimisers that carry it out."""
 
 from __future__ import annotations
 
@@ -22,10 +22,10 @@ _POLYNOMIALS = (
 )
 
 
-def orthogonal(matrix: Tensor, dtype: torch.dtype) -> Tensor:
-    """`matrix` with the same singular vectors, and singular values of about 1."""
+def orthogonalize(matrix: Tensor, dtype: torch.dtype) -> Tensor:
+    """Newton-Schulz iteration: the same singular vectors, and singular values of about 1."""
     if len(matrix) > matrix.shape[1]:
-        return orthogonal(matrix.T, dtype).T
+        return orthogonalize(matrix.T, dtype).T
     x = (matrix / (1.02 * matrix.norm() + 1e-7)).to(dtype)
     for a, b, c in _POLYNOMIALS:
         gram = x @ x.T
@@ -34,7 +34,11 @@ def orthogonal(matrix: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    """Updates are scaled to the size of AdamW's, so that the two can share a rate."""
+    """Muon (Jordan et al., 2024): momentum, with each weight matrix's update made orthogonal.
+
+    Updates are scaled to the size of AdamW's, so that the two can share a rate. Torch's own Muon
+    always works in bfloat16, which a processor without it emulates many times slower.
+    """
 
     _step_supports_amp_scaling = True  # an overflow counts as no gradient, without asking the host
 
@@ -50,7 +54,7 @@ class Muon(torch.optim.Optimizer):
                     state["momentum"] = torch.zeros_like(weight)
                 gradient = weight.grad.nan_to_num_(0, 0, 0) if weight.is_cuda else weight.grad
                 momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
-                update = orthogonal(gradient.lerp_(momentum, _MOMENTUM), self.dtype)
+                update = orthogonalize(gradient.lerp_(momentum, _MOMENTUM), self.dtype)
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.add_(update, alpha=-0.2 * group["lr"] * max(weight.shape) ** 0.5)
 
@@ -87,40 +91,42 @@ class Optimizers:
         sparse = ranks.count == 1 and next(network.parameters()).device.type == "cpu"
         for table in tables:
             table.sparse = sparse
-        kinds: dict[str, dict[float, list[Tensor]]] = {"plain": {}, "matrix": {}, "table": {}}
+        kinds: dict[str, dict[float, list[Tensor]]] = {"dense": {}, "matrix": {}, "table": {}}
         for name, parameter in network.named_parameters():
-            kind = "table" if any(parameter is table.weight for table in tables) else "plain"
+            kind = "table" if any(parameter is table.weight for table in tables) else "dense"
             if parameter.ndim == 2 and name.startswith(schedule.orthogonal):
                 kind = "matrix"
             multiple = next((m for prefix, m in schedule.rates if name.startswith(prefix)), 1.0)
             kinds[kind].setdefault(schedule.rate * multiple, []).append(parameter)
-        plain, matrices, rows = (
-            [{"params": own, "peak": peak} for peak, own in groups.items()]
+        dense, matrices, embeddings = (
+            [{"params": params, "peak": peak} for peak, params in groups.items()]
             for groups in kinds.values()
         )
-        usual = torch.optim.SGD if schedule.optimizer == "sgd" else torch.optim.AdamW
-        self.clipped: list[Any] = [usual(plain, weight_decay=schedule.weight_decay, fused=True)]
+        main = torch.optim.SGD if schedule.optimizer == "sgd" else torch.optim.AdamW
+        self.clipped: list[Any] = [main(dense, weight_decay=schedule.weight_decay, fused=True)]
         if matrices:
             self.clipped.append(Muon(matrices, schedule.weight_decay, dtype or torch.float32))
         self.all = list(self.clipped)
-        if rows:
+        if embeddings:
             self.all.append(
-                torch.optim.SparseAdam(rows) if sparse else torch.optim.Adam(rows, fused=True)
+                torch.optim.SparseAdam(embeddings)
+                if sparse
+                else torch.optim.Adam(embeddings, fused=True)
             )
 
     def step(self, loss: Tensor, fraction: float) -> None:
         """Follow the gradient of `loss`, at the rate for this `fraction` of the budget."""
-        slope = max(0.02, min(fraction / _WARM_UP, 1 - fraction)) if self.schedule.anneal else 1.0
+        factor = max(0.02, min(fraction / _WARM_UP, 1 - fraction)) if self.schedule.anneal else 1.0
         self.scaler.scale(loss).backward()
         for optimizer in self.clipped:
             self.scaler.unscale_(optimizer)
-        weights = [p for own in self.clipped for group in own.param_groups for p in group["params"]]
+        weights = [p for o in self.clipped for group in o.param_groups for p in group["params"]]
         norm = nn.utils.get_total_norm([p.grad for p in weights if p.grad is not None])
         # A float16 overflow that one optimiser will skip must not spread NaN to another's weights.
         nn.utils.clip_grads_with_norm_(weights, self.schedule.clip, norm.nan_to_num(math.inf))
         for optimizer in self.all:
             for group in optimizer.param_groups:
-                group["lr"] = group["peak"] * slope
+                group["lr"] = group["peak"] * factor
             self.scaler.step(optimizer)
             optimizer.zero_grad()
         self.scaler.update()
@@ -135,8 +141,8 @@ class Optimizers:
         for optimizer, saved in zip(self.all, state["optimizers"], strict=True):
             # The settings stay this device's, which may use another kind of Adam for its tables.
             groups = optimizer.state_dict()["param_groups"]
-            for own in saved["state"].values() if groups[0].get("fused") else ():
-                own |= {"step": torch.as_tensor(own["step"])} if "step" in own else {}
+            for moments in saved["state"].values() if groups[0].get("fused") else ():
+                moments |= {"step": torch.as_tensor(moments["step"])} if "step" in moments else {}
             optimizer.load_state_dict(saved | {"param_groups": groups})
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])

@@ -23,7 +23,7 @@ Network = TypeVar("Network", bound=nn.Module)
 
 
 def locked_dropout(x: Tensor, rate: float, training: bool) -> Tensor:
-    """Drop the same features of (batch, time, features) at every time step."""
+    """Variational dropout: the same features of (batch, time, features) at every time step."""
     if not training or not rate:
         return x
     return x * functional.dropout(x.new_ones(len(x), 1, x.shape[2]), rate)
@@ -56,13 +56,13 @@ class Recurrent(nn.Module):
             return self._run(x, state)
         # At inference only these layers, which are most of the work, are run in 16 bits.
         with torch.autocast("cuda", dtype):
-            out, after = self._run(x, state)
-        return out.to(x.dtype), after.to(x.dtype)
+            out, new_state = self._run(x, state)
+        return out.to(x.dtype), new_state.to(x.dtype)
 
     def _run(self, x: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
         if state is None:
             state = x.new_zeros(len(self.layers), 2, len(x), self.hidden)
-        after = []
+        new_state = []
         for i, layer in enumerate(self.layers):
             if i:
                 x = locked_dropout(x, self.dropout, self.training)
@@ -71,20 +71,21 @@ class Recurrent(nn.Module):
                 x, (h, c) = self._call(layer, x, (h, c))
             else:
                 x, h = self._call(layer, x, h)
-            after.append(torch.cat([h, c]))
-        return x, torch.stack(after)
+            new_state.append(torch.cat([h, c]))
+        return x, torch.stack(new_state)
 
     def _call(self, layer: nn.Module, *inputs: object) -> tuple[Tensor, Tensor]:
+        """Weight drop (Merity et al., 2018): dropout on the hidden-to-hidden matrix."""
         if not self.training or not self.weight_drop:
             return layer(*inputs)
-        thinned = functional.dropout(layer.get_parameter("weight_hh_l0"), self.weight_drop)
-        return torch.func.functional_call(layer, {"weight_hh_l0": thinned}, inputs)
+        dropped = functional.dropout(layer.get_parameter("weight_hh_l0"), self.weight_drop)
+        return torch.func.functional_call(layer, {"weight_hh_l0": dropped}, inputs)
 
 
-def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+def get_weights(network: nn.Module) -> dict[str, np.ndarray]:
     return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
 
 
-def with_weights(network: Network, weights: Mapping[str, np.ndarray]) -> Network:
+def load_weights(network: Network, weights: Mapping[str, np.ndarray]) -> Network:
     network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     return network

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import signal
 import threading
@@ -11,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -19,12 +18,11 @@ from torch import Tensor, nn
 from rnnkit import ranks
 from rnnkit.device import choose_device, explain_oom, training_dtype
 from rnnkit.errors import InputError
+from rnnkit.messages import Message, log
 from rnnkit.nn import checkpoint
 from rnnkit.nn.optimizers import Optimizers, Schedule
 from rnnkit.nn.recurrent import Recurrent
-from rnnkit.settings import Cell, Outcome, Progress, Run
-
-log = logging.getLogger("rnnkit")
+from rnnkit.settings import Cell, Ending, Outcome, Progress, Run
 
 _REPORT_SECONDS = 0.25
 _CHECKPOINT_SECONDS = 30.0
@@ -39,17 +37,17 @@ class Task:
     validate: Callable[[], float]  # higher is better
     schedule: Schedule
     fingerprint: str = ""  # of the data, so that a checkpoint resumes only its own run
-    carry: dict[str, Tensor] = field(default_factory=dict)  # what `loss` keeps between steps
+    carried: dict[str, Tensor] = field(default_factory=dict)  # what `loss` keeps between steps
     sample: Callable[[], str] | None = None
-    spares_weights: bool = False  # some steps leave some weights out of the loss
+    unused_parameters: bool = False  # some steps leave some weights out of the loss
 
 
 @dataclass
-class _Tally:
+class _State:
     step: int = 0
     seconds: float = 0.0
     validations: int = 0
-    stale: int = 0
+    stale: int = 0  # validations in a row without a gain
     score: float | None = None
     best_score: float = -math.inf
     best_step: int = 0
@@ -67,7 +65,7 @@ def seeded(run: Run) -> Iterator[torch.device]:
 
 def train(task: Task, run: Run) -> Outcome:
     """Train `task.network`, and leave in it the weights that scored best on validation."""
-    return _Loop(task, run).finish()
+    return _Loop(task, run).run_to_end()
 
 
 @contextmanager
@@ -78,15 +76,15 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         yield pressed
         return
 
-    def note(*_: object) -> None:
+    def on_signal(*_: object) -> None:
         pressed.set()
-        signal.signal(signal.SIGINT, usual)
+        signal.signal(signal.SIGINT, previous_handler)
 
-    usual = signal.signal(signal.SIGINT, note)
+    previous_handler = signal.signal(signal.SIGINT, on_signal)
     try:
         yield pressed
     finally:
-        signal.signal(signal.SIGINT, usual)
+        signal.signal(signal.SIGINT, previous_handler)
 
 
 class _Step(nn.Module):
@@ -111,27 +109,27 @@ class _Loop:
         self.loss = task.loss
         if ranks.count > 1:
             self.loss = nn.parallel.DistributedDataParallel(
-                _Step(task), broadcast_buffers=False, find_unused_parameters=task.spares_weights
+                _Step(task), broadcast_buffers=False, find_unused_parameters=task.unused_parameters
             )
-        self.tally = _Tally()
+        self.state = _State()
         self.best: dict[str, Tensor] = {}
         self.losses: list[Tensor] = []  # read only at a report, so that a GPU is not kept waiting
-        self.reserve = 0.0  # seconds held back for the last validation
-        self.identity = checkpoint.fingerprint(
+        self.reserved_seconds = 0.0  # seconds held back for the last validation
+        self.fingerprint = checkpoint.fingerprint(
             task.fingerprint, self.schedule, run.seed, run.steps, run.seconds, ranks.count
         )
-        if len(set(ranks.gathered(self.identity))) > 1:
+        if len(set(ranks.all_gather(self.fingerprint))) > 1:
             raise InputError("The processes were given different data or settings.")
 
-    def finish(self) -> Outcome:
-        tally = self.tally = self._resume()
-        if self.schedule.keep_start and not tally.step:
+    def run_to_end(self) -> Outcome:
+        state = self.state = self._resume()
+        if self.schedule.keep_start and not state.step:
             self._validate()
-        ended: Literal["budget", "converged", "interrupted"] = "budget"
+        ended: Ending = "budget"
         try:
             with _deferred_interrupt() as interrupt:
-                self._work(interrupt)
-            if tally.stale >= self.schedule.patience or tally.step >= self.schedule.enough_steps:
+                self._train(interrupt)
+            if state.stale >= self.schedule.patience or state.step >= self.schedule.enough_steps:
                 ended = "converged"
             self._save()
         except KeyboardInterrupt:
@@ -139,114 +137,133 @@ class _Loop:
             self._save()  # first, because an unbroken run would not validate here
             self._validate()
         except FloatingPointError:
-            log.warning("The loss stopped being finite at step %d.", tally.step)
-            ended = "interrupted"
+            text = Message(
+                "Training diverged: the loss stopped being finite at step {step}. The best weights "
+                "before that are kept. Another {--seed} may do better.",
+                step=state.step,
+            )
+            ended = "diverged"
+            if self.best:
+                log.warning(text)
         if not self.best:
-            raise InputError("Training diverged before it gave a usable model. Try another seed.")
+            raise InputError(
+                "Training diverged before it gave a usable model. Try another {--seed}."
+            )
         self.task.network.load_state_dict(self.best)
         self.task.network.eval()
-        return Outcome(tally.step, tally.seconds, tally.best_score, tally.best_step, ended)
+        return Outcome(state.step, state.seconds, state.best_score, state.best_step, ended)
 
-    def _work(self, interrupt: threading.Event) -> None:
-        tally, schedule = self.tally, self.schedule
-        origin = time.perf_counter() - tally.seconds
-        reported = saved = tally.seconds
+    def _train(self, interrupt: threading.Event) -> None:
+        state, schedule = self.state, self.schedule
+        origin = time.perf_counter() - state.seconds
+        reported = saved = state.seconds
 
-        def take_stock() -> bool:
+        def synchronize() -> bool:
             """Every rank goes by the same clock, and stops if one is asked to."""
             now = time.perf_counter() - origin
-            tally.seconds, self.reserve, stop = ranks.largest(now, self.reserve, interrupt.is_set())
+            state.seconds, self.reserved_seconds, stop = ranks.all_max(
+                now, self.reserved_seconds, interrupt.is_set()
+            )
             return bool(stop)
 
-        take_stock()
+        synchronize()
         self.task.network.train()
-        while tally.validations < schedule.validations and tally.stale < schedule.patience:
+        while state.validations < schedule.validations and state.stale < schedule.patience:
             self._step()
-            stop = take_stock()
+            stop = synchronize()
             due = int(self._fraction() * schedule.validations)
-            if validating := due > tally.validations:
-                tally.validations = due
+            if validating := due > state.validations:
+                state.validations = due
                 self._validate()
-            if validating or tally.seconds - reported > _REPORT_SECONDS:
+            if validating or state.seconds - reported > _REPORT_SECONDS:
                 try:
                     self._report(validating)
                 except KeyboardInterrupt:
                     interrupt.set()
-                stop, reported = take_stock(), tally.seconds
-                if tally.seconds - saved > _CHECKPOINT_SECONDS:
-                    saved = tally.seconds
+                stop, reported = synchronize(), state.seconds
+                if state.seconds - saved > _CHECKPOINT_SECONDS:
+                    saved = state.seconds
                     self._save()
             if stop:
                 raise KeyboardInterrupt
 
     def _fraction(self) -> float:
-        by_steps = self.tally.step / (self.run.steps or self.schedule.enough_steps)
-        return min(1.0, max(by_steps, (self.tally.seconds + self.reserve) / self.run.time_limit))
+        by_steps = self.state.step / (self.run.steps or self.schedule.enough_steps)
+        return min(
+            1.0, max(by_steps, (self.state.seconds + self.reserved_seconds) / self.run.time_limit)
+        )
 
     def _step(self) -> None:
         if ranks.count > 1:  # each rank gets its own dropout masks, and the same on resuming
-            torch.manual_seed(self.run.seed + 1 + self.tally.step * ranks.count + ranks.rank)
+            torch.manual_seed(self.run.seed + 1 + self.state.step * ranks.count + ranks.rank)
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype is not None):
-            loss = self.loss(self.tally.step)
+            loss = self.loss(self.state.step)
         self.optimizers.step(loss, self._fraction())
         self.losses.append(loss.detach())
-        self.tally.step += 1
+        self.state.step += 1
 
     def _validate(self) -> None:
-        tally, started = self.tally, time.perf_counter()
+        state, started = self.state, time.perf_counter()
         self.task.network.eval()
         with torch.no_grad():
-            tally.score = score = ranks.gathered(float(self.task.validate()))[0]
+            # Weights that have just diverged are not scored; the next report ends the run.
+            finite = torch.stack([p.isfinite().all() for p in self.task.network.parameters()]).all()
+            score = float(self.task.validate()) if finite else math.nan
+        state.score = score = ranks.all_gather(score)[0]
         self.task.network.train()
-        tally.stale = 0 if score >= tally.best_score else tally.stale + 1
-        if not tally.stale:
-            tally.best_score, tally.best_step = score, tally.step
+        state.stale = 0 if score >= state.best_score else state.stale + 1
+        if not state.stale:
+            state.best_score, state.best_step = score, state.step
             self.best = {k: v.clone() for k, v in self.task.network.state_dict().items()}
-        self.reserve = 1.2 * (time.perf_counter() - started)
+        self.reserved_seconds = 1.2 * (time.perf_counter() - started)
 
     def _report(self, with_sample: bool) -> None:
-        tally, own = self.tally, torch.stack(self.losses).mean().item()
-        loss = sum(ranks.gathered(own)) / ranks.count
+        state, value = self.state, torch.stack(self.losses).mean().item()
+        loss = sum(ranks.all_gather(value)) / ranks.count
         self.losses.clear()
         if not math.isfinite(loss):
             raise FloatingPointError
         if self.run.progress:
             sample = self.task.sample() if with_sample and self.task.sample else None
-            at = Progress(tally.step, tally.seconds, self._fraction(), loss, tally.score, sample)
-            self.run.progress(at)
+            progress = Progress(
+                state.step, state.seconds, self._fraction(), loss, state.score, sample
+            )
+            self.run.progress(progress)
 
     def _save(self) -> None:
         if self.run.checkpoint is None:
             return
-        state: dict[str, Any] = {
-            "tally": asdict(self.tally),
+        saved: dict[str, Any] = {
+            "tally": asdict(self.state),
             "network": self.task.network.state_dict(),
             "best": self.best,
-            "carry": ranks.gathered({name: own.cpu() for name, own in self.task.carry.items()}),
+            "carry": ranks.all_gather(
+                {name: value.cpu() for name, value in self.task.carried.items()}
+            ),
             **self.optimizers.state(),
             "random": {"cpu": torch.get_rng_state()},
         }
         if self.device.type != "cpu":
-            rng = torch.get_device_module(self.device).get_rng_state(self.device)
-            state["random"][self.device.type] = rng
+            module = torch.get_device_module(self.device)
+            saved["random"][self.device.type] = module.get_rng_state(self.device)
         try:
-            ranks.by_first(partial(checkpoint.save, self.run.checkpoint, state, self.identity))
+            ranks.on_first(partial(checkpoint.save, self.run.checkpoint, saved, self.fingerprint))
         except InputError as error:  # the model in memory is worth more than its checkpoint
-            log.warning("%s Training goes on without it.", error)
+            log.warning(Message("{why} Training goes on without it.", why=error.message))
 
-    def _resume(self) -> _Tally:
+    def _resume(self) -> _State:
         path = self.run.checkpoint
-        state = path and ranks.by_first(partial(checkpoint.load, path, self.identity))
-        if not state:
-            return _Tally()
-        self.task.network.load_state_dict(state["network"])
-        self.best = state["best"]
-        self.task.carry.update(
-            {k: v.to(self.device) for k, v in state["carry"][ranks.rank].items()}
+        saved = path and ranks.on_first(partial(checkpoint.load, path, self.fingerprint))
+        if not saved:
+            return _State()
+        self.task.network.load_state_dict(saved["network"])
+        self.best = saved["best"]
+        self.task.carried.update(
+            {k: v.to(self.device) for k, v in saved["carry"][ranks.rank].items()}
         )
-        self.optimizers.restore(state)
-        rng = state["random"]
+        self.optimizers.restore(saved)
+        rng = saved["random"]
         torch.set_rng_state(rng["cpu"])
         if self.device.type != "cpu" and self.device.type in rng:
             torch.get_device_module(self.device).set_rng_state(rng[self.device.type], self.device)
-        return _Tally(**state["tally"])
+        return _State(**saved["tally"])

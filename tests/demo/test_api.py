@@ -16,7 +16,7 @@ from demo.caps import Caps
 from demo.jobs import Done, Jobs
 from demo.reading import EXAMPLES
 from demo.store import offered
-from eval.tasks.sample import SAMPLES
+from eval import SAMPLES
 from rnnkit import InputError
 from timeseries import airline
 
@@ -129,7 +129,7 @@ def test_an_uploaded_model_stays_in_its_folder_and_is_checked(
     assert not [*service.store.root.rglob("stray.py"), *service.store.root.glob("*/config.json")]
     config = json.loads((tmp_path / "m/config.json").read_bytes())
     config["shape"]["hidden"] //= 2
-    with pytest.raises(AppError, match="do not fit together"):
+    with pytest.raises(AppError, match="does not fit"):
         add(**{"config.json": json.dumps(config)})
     with pytest.raises(AppError, match="too large"):
         add(**{"README.md": bytes(40_000_000)})

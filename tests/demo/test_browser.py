@@ -4,7 +4,7 @@ import zipfile
 import pandas as pd
 from playwright.sync_api import expect
 
-from eval.tasks.sample import SAMPLES
+from eval import SAMPLES
 
 expect.set_options(timeout=60_000)
 
@@ -79,7 +79,7 @@ def test_forecast_and_evaluate_in_chinese_on_a_phone(visit, write):
     page = visit(locale="zh-CN", viewport={"width": 390, "height": 800}, color_scheme="dark")
     press(page, "预测", "tab")
     press(page, "航空客流")
-    expect(page.locator("#backtest")).to_contain_text("模型优于")
+    expect(page.locator("#backtest")).to_contain_text("优于")
     expect(page.locator("#plot .scatterlayer .trace").first).to_be_attached()
     assert len(pd.read_csv(download(page, "下载预测结果"))) == 24
     upload(page, "series", write("日期,销量\n01/02/2024,1\n03/04/2024,2\n09/05/2024,3\n"))

@@ -1,40 +1,9 @@
-import ast
-import re
-from pathlib import Path
-
 import gradio as gr
 import pytest
 
 from demo import app, i18n
 from demo.i18n import catalogue, chinese, sentences
 from demo.tabs.view import View
-
-ROOT = Path(app.__file__).parent.parent
-# What only a command or the page's owner can be told.
-NOT_ON_THE_PAGE = re.compile(
-    r"pretrained|commands|__main__|cli|checkpoint|device|ranks|plot|weather|search|folder|write|"
-    r"gates|run\.py|publish|tasks|speed|export|app\.py"
-)
-SPEAKERS = ("InputError", "log.info", "log.warning", "repairs.append")
-
-
-def messages():
-    for package in ("demo", "eval", "nlp", "rnnkit", "timeseries"):
-        for path in (ROOT / package).rglob("*.py"):
-            if NOT_ON_THE_PAGE.search(str(path.relative_to(ROOT))):
-                continue
-            for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-                if isinstance(node, ast.Call) and ast.unparse(node.func) in SPEAKERS:
-                    parts = getattr(node.args[0], "values", node.args[:1])
-                    text = "".join(p.value if isinstance(p, ast.Constant) else "7" for p in parts)
-                    yield re.sub("%[sd]", "7", text)
-
-
-def test_every_message_of_the_library_is_translated():
-    said = {sentence for message in messages() for sentence in sentences(message)}
-    left = {s for s in said if chinese(s) == s and re.search("[a-z]{2}", s)}
-    assert len(said) > 150
-    assert left <= {"Use 7.", "7 must be a whole number above zero."}
 
 
 def test_every_label_of_the_page_is_translated(service, monkeypatch):

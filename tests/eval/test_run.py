@@ -1,8 +1,8 @@
+from eval import SAMPLES
 from eval.report import Report
 from eval.results import Result
 from eval.speed.timing import race
 from eval.tasks import TASKS, find_task
-from eval.tasks.sample import SAMPLES
 
 
 def test_with_no_data_it_scores_the_sample_and_says_what_it_skipped(run, tmp_path):

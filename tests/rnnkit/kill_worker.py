@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from eval.tasks.sample import SAMPLES
+from eval import SAMPLES
 from nlp import Generator
 from nlp.generation.settings import Plan, Shape
 from rnnkit.nn import training
@@ -17,7 +17,7 @@ from rnnkit.nn import training
 training._REPORT_SECONDS = training._CHECKPOINT_SECONDS = 0  # so that most of the time is saving
 folder, rng = Path(sys.argv[1]), random.Random(0)
 plan = Plan(
-    Shape("lstm", 8, 16, head=16, echo=True), batch=4, chunk=8, dropout=0.1, weight_drop=0.1
+    Shape("lstm", 8, 16, head=16, copy=True), batch=4, chunk=8, dropout=0.1, weight_drop=0.1
 )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from eval.tasks.sample import SAMPLES
+from eval import SAMPLES
 from nlp import Generator
 from nlp.__main__ import app as nlp
 from nlp.generation import train as training
@@ -36,7 +36,9 @@ def learn(shape, dropout=0.0, **run):
     """The weights before they are rounded for saving, and the outcome."""
     plan = Plan(shape, batch=8, chunk=16, rate=0.003, dropout=dropout)
     vocabulary = Vocabulary.of_characters(["\n", corpus.train])
-    return training.learn(corpus, vocabulary, plan, Run(steps=24, **run), None, lambda _: "")
+    return training.train_network(
+        corpus, vocabulary, plan, Run(steps=24, **run), None, lambda _: ""
+    )
 
 
 def stop_on_the_last_rank(at):
@@ -46,7 +48,7 @@ def stop_on_the_last_rank(at):
 
 os.fsync = counted
 with ranks.joined():
-    english = Shape("lstm", 8, 32, head=32, echo=True)
+    english = Shape("lstm", 8, 32, head=32, copy=True)
     for name, shape in (("english", english), ("tied", Shape("lstm", 8, 32, tied=True))):
         weights, outcome = learn(shape)
         if not ranks.rank:

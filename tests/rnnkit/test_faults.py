@@ -10,27 +10,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import rnnkit
-from eval.tasks.sample import SAMPLES
-from nlp import Generator, Matcher
+from eval import SAMPLES
+from nlp import Generator, read_pairs_or_faq
 from nlp.matching.settings import Columns
-from nlp.matching.training.fit import read_training
 from rnnkit import InputError
 from rnnkit.io.table import open_table
 from rnnkit.io.write import write_table
-from timeseries import Forecaster, airline
-
-FORMAT_1 = Path(__file__).parent.parent / "format1"
-ANSWERS = {
-    "matcher": lambda path: Matcher.load(path).score(["我想购买", "退货"], ["下单吧", "地址"]),
-    "generator": lambda path: Generator.load(path).surprise("It was the time"),
-    "forecaster": lambda path: (
-        Forecaster.load(path).forecast(airline.load()).iloc[:, 2:].to_numpy().ravel()
-    ),
-}
+from tests.test_format1 import ANSWERS, FORMAT_1
+from timeseries import airline
 
 
 def python(*arguments, **environment):
@@ -68,18 +58,6 @@ def test_a_full_disk_is_named_and_loses_nothing(tmp_path, monkeypatch, caplog, w
         write_table([airline.load()], table)
     np.testing.assert_equal(Generator.load(tmp_path / "m").weights, before)
     assert (table.read_text(), len(list(tmp_path.iterdir()))) == ("old", 2)
-
-
-@pytest.mark.parametrize("kind", ANSWERS)
-def test_a_model_of_format_1_gives_the_same_answers(kind):
-    expected = json.loads((FORMAT_1 / "answers.json").read_bytes())[kind]
-    np.testing.assert_allclose(ANSWERS[kind](FORMAT_1 / kind), expected, rtol=1e-3, atol=1e-4)
-
-
-def test_an_index_of_format_1_gives_the_same_hits():
-    (hits,) = Matcher.load(FORMAT_1 / "matcher").index(FORMAT_1 / "faq.index").search("我想下单", 2)
-    expected = json.loads((FORMAT_1 / "answers.json").read_bytes())["index"]
-    assert {hit.answer: hit.similarity for hit in hits} == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="It stands in for an older x86.")
@@ -161,4 +139,4 @@ def test_any_cells_are_understood_or_give_an_input_error(tmp_path_factory, forec
     with suppress(InputError):
         assert len(forecaster.forecast(path, 2)) >= 2
     with suppress(InputError):
-        assert read_training(path, Columns(), None)
+        assert read_pairs_or_faq(path, Columns())

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import rnnkit
+from eval import SAMPLES
 from eval.speed import inputs
-from eval.tasks.sample import SAMPLES
 from nlp import Generator, Matcher
 from timeseries import Forecaster
 

@@ -3,8 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 from rnnkit import InputError
@@ -87,7 +86,7 @@ def test_backtest_scores_agree_with_a_plain_calculation(forecaster):
         np.abs(y[132:] - y[120:132]).mean() / np.abs(y[12:132] - y[:120]).mean()
     )
     terms = metrics.terms(False, np.array([[0.0, 3]]), np.array([[0.0, 1]]), np.ones(1))
-    assert metrics.averaged(terms)["smape"] == 50
+    assert metrics.averaged(terms, np.mean)["smape"] == 50
 
 
 def test_one_bad_series_among_2000(command, tmp_path):

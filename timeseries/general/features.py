@@ -15,27 +15,27 @@ import numpy as np
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")  # exact arithmetic: gaps are NaN
 
 BINS, CHANNELS = 128, 4  # the newest 64 bins are single points; older ones may be wider
-LEVELS, SLOPES, PROFILES, ECHOES = 6, 5, 6, 4
-_SEASON_FACTS = 10
-FACTS = 8 + 2 * _SEASON_FACTS + 4
-_MEMORIES = (0.02, 0.5, 0.8, 1.0)  # the weight of a season against the one after it
+LEVELS, SLOPES, PROFILES, NAIVE = 6, 5, 6, 4
+_SEASON_STATS = 10
+STATS = 8 + 2 * _SEASON_STATS + 4
+_DECAYS = (0.02, 0.5, 0.8, 1.0)  # the weight of a season against the one after it
 
 
 class Features(NamedTuple):
     """Levels, slopes and profiles are in units of `noise`, and levels are counted from `centre`."""
 
     bins: Any  # (series, BINS, CHANNELS)
-    facts: Any  # (series, FACTS)
+    stats: Any  # (series, STATS)
     levels: Any  # (series, LEVELS)
     slopes: Any  # (series, SLOPES)
     profiles: Any  # (series, steps, 2, PROFILES): each profile at each step ahead
-    echoes: Any  # (series, steps, ECHOES): simple forecasts, for when the parts do not add up
-    frame: Any  # (series, 5): logged, centre, noise, the seasonal naive error, the least value
+    naives: Any  # (series, steps, NAIVE): naive forecasts, for when the parts do not add up
+    scaling: Any  # (series, 5): logged, centre, noise, the seasonal naive error, the least value
 
     @property
     def season(self) -> Any:
         """The mean size of each series' first season."""
-        return np.sinh(self.facts[:, 7 + _SEASON_FACTS])
+        return np.sinh(self.stats[:, 7 + _SEASON_STATS])
 
 
 def describe(
@@ -48,7 +48,7 @@ def describe(
 ) -> Features:
     """Series `i` is `values[starts[i]:ends[i]]`, with two periods (1 for none)."""
     n, steps = ahead.shape
-    shapes = (BINS, CHANNELS), (FACTS,), (LEVELS,), (SLOPES,), (steps, 2, PROFILES), (steps, ECHOES)
+    shapes = (BINS, CHANNELS), (STATS,), (LEVELS,), (SLOPES,), (steps, 2, PROFILES), (steps, NAIVE)
     features = Features._make(
         [*(np.zeros((n, *s), np.float32) for s in shapes), np.full((n, 5), np.nan)]
     )
@@ -57,7 +57,7 @@ def describe(
 
 
 @kernel
-def _line(sums: Any, start: int, stop: int, at: float) -> tuple[float, float]:
+def _fit_line(sums: Any, start: int, stop: int, at: float) -> tuple[float, float]:
     """The least-squares line over a stretch, from running sums: its value `at`, and its slope."""
     n, t, z = (
         sums[stop, 0] - sums[start, 0],
@@ -72,7 +72,7 @@ def _line(sums: Any, start: int, stop: int, at: float) -> tuple[float, float]:
 
 
 @kernel
-def _running(z: Any, seen: Any) -> Any:
+def _running_sums(z: Any, seen: Any) -> Any:
     sums = np.zeros((len(z) + 1, 5))
     for t in range(len(z)):
         w = 1.0 * seen[t]
@@ -82,7 +82,7 @@ def _running(z: Any, seen: Any) -> Any:
 
 
 @kernel
-def _distance(z: Any, centre: float) -> float:
+def _mean_deviation(z: Any, centre: float) -> float:
     total = 0.0
     for x in z:
         total += abs(x - centre)
@@ -90,24 +90,26 @@ def _distance(z: Any, centre: float) -> float:
 
 
 @kernel
-def _off_trend(z: Any, seen: Any, p: int) -> Any:
+def _detrend(z: Any, seen: Any, p: int) -> Any:
     """The series less its moving average over one period."""
     n, half = len(z), p // 2
-    off, total, count = np.zeros(n), np.zeros(p), np.zeros(p)
+    residual, total, count = np.zeros(n), np.zeros(p), np.zeros(p)
     for second_pass in (False, True):
         for t in range(n):
-            off[t] = z[t] - total[t % p] / (count[t % p] + 1e-9)
-        sums = _running(off, seen)
+            residual[t] = z[t] - total[t % p] / (count[t % p] + 1e-9)
+        sums = _running_sums(residual, seen)
         for t in range(n):
             a, b = min(max(t - half, 0), n - p), min(max(t + half + 1 - p, 0), n - p)
             inside = half <= t < n - half
             # At the edges a slope is safe only once the season has been taken out.
             at = t if second_pass or inside else a + (p - 1) / 2
-            off[t] = z[t] - (_line(sums, a, a + p, at)[0] + _line(sums, b, b + p, at)[0]) / 2
+            residual[t] = (
+                z[t] - (_fit_line(sums, a, a + p, at)[0] + _fit_line(sums, b, b + p, at)[0]) / 2
+            )
             weight = seen[t] * (1.0 if inside else 0.01)
-            total[t % p] += weight * off[t]
+            total[t % p] += weight * residual[t]
             count[t % p] += weight
-    return off
+    return residual
 
 
 @kernel
@@ -122,20 +124,20 @@ def _smooth(source: Any, out: Any, reach: int) -> None:
 
 
 @kernel
-def _seasons(z: Any, seen: Any, p: int, facts: Any) -> Any:
-    """(PROFILES, p) by `t % p`. `facts` gets how well each memory foresaw the following season."""
-    off, profiles = _off_trend(z, seen, p), np.zeros((PROFILES, p))
-    for k, memory in enumerate(_MEMORIES):
+def _seasons(z: Any, seen: Any, p: int, stats: Any) -> Any:
+    """(PROFILES, p) by `t % p`. `stats` gets how well each decay foresaw the following season."""
+    residual, profiles = _detrend(z, seen, p), np.zeros((PROFILES, p))
+    for k, decay in enumerate(_DECAYS):
         weights, error, energy = np.zeros(p), 0.0, 1e-18
         for t in range(len(z)):
             if seen[t]:
                 phase = t % p
                 if weights[phase] > 0:
-                    error += (t + 1) * abs(off[t] - profiles[k, phase])
-                    energy += (t + 1) * abs(off[t])
-                weights[phase] = memory * weights[phase] + 1
-                profiles[k, phase] += (off[t] - profiles[k, phase]) / weights[phase]
-        facts[k] = np.log(error / energy + 0.01) if error > 0 else 0
+                    error += (t + 1) * abs(residual[t] - profiles[k, phase])
+                    energy += (t + 1) * abs(residual[t])
+                weights[phase] = decay * weights[phase] + 1
+                profiles[k, phase] += (residual[t] - profiles[k, phase]) / weights[phase]
+        stats[k] = np.log(error / energy + 0.01) if error > 0 else 0
         mean = profiles[k].sum() / p
         for phase in range(p):
             profiles[k, phase] -= mean
@@ -143,13 +145,15 @@ def _seasons(z: Any, seen: Any, p: int, facts: Any) -> Any:
     _smooth(profiles[4], profiles[5], 1 + p // 14)
     _smooth(profiles[2], profiles[4], 1 + p // 60)
     for slot, k in ((4, 1), (5, 4), (6, 5)):
-        facts[slot] = min(_distance(profiles[k], 0.0) / (_distance(profiles[3], 0.0) + 1e-18), 3.0)
-    facts[7], facts[8] = np.log(len(z) / p), 1
+        stats[slot] = min(
+            _mean_deviation(profiles[k], 0.0) / (_mean_deviation(profiles[3], 0.0) + 1e-18), 3.0
+        )
+    stats[7], stats[8] = np.log(len(z) / p), 1
     return profiles
 
 
 @kernel
-def _change(z: Any, seen: Any, lag: int) -> float:
+def _mean_change(z: Any, seen: Any, lag: int) -> float:
     """The mean absolute change over `lag`; across gaps, between one value and the next."""
     total, count, last = 0.0, 0, -1
     for t in range(len(z)):
@@ -193,12 +197,12 @@ def _bin(
 
 
 @kernel
-def _echo(
-    z: Any, periods: Any, ahead: Any, centre: float, unit: float, out: Any, facts: Any
+def _naive_forecasts(
+    z: Any, periods: Any, ahead: Any, centre: float, unit: float, out: Any, stats: Any
 ) -> None:
     """The last value; the last season; that with its drift; the last long season with its drift.
 
-    `facts` gets how far each season has lately been from the one before, with and without drift.
+    `stats` gets how far each season has lately been from the one before, with and without drift.
     """
     n = len(z)
     for j in range(2):
@@ -208,8 +212,8 @@ def _echo(
         for t in range(recent):
             changes[t] = z[n - 1 - t] - z[n - 1 - t - p]
         drift = changes.sum() / len(changes)
-        facts[2 * j] = np.log(_distance(changes, 0.0) / unit + 0.05)
-        facts[2 * j + 1] = np.log(_distance(changes, drift) / unit + 0.05)
+        stats[2 * j] = np.log(_mean_deviation(changes, 0.0) / unit + 0.05)
+        stats[2 * j + 1] = np.log(_mean_deviation(changes, drift) / unit + 0.05)
         for step in range(len(ahead)):
             seasons = (ahead[step] - 1) // p + 1
             same = (z[n - 1 + ahead[step] - seasons * p] - centre) / unit
@@ -218,7 +222,7 @@ def _echo(
 
 
 @kernel
-def _take(values: Any, start: int, end: int, longest: int) -> Any:
+def _recent_values(values: Any, start: int, end: int, longest: int) -> Any:
     """The newest stretch between two values, with its gaps held; a mask of it; and its start."""
     while end > start and not np.isfinite(values[end - 1]):
         end -= 1
@@ -235,11 +239,11 @@ def _take(values: Any, start: int, end: int, longest: int) -> Any:
 @kernel
 def _describe(
     values: Any, starts: Any, ends: Any, periods: Any, ahead: Any, may_log: Any,
-    bins: Any, facts: Any, levels: Any, slopes: Any, profiles: Any, echoes: Any, frame: Any,
+    bins: Any, stats: Any, levels: Any, slopes: Any, profiles: Any, naives: Any, scaling: Any,
 ) -> None:  # fmt: skip
     for i in range(len(starts)):
         longest = max(periods[i, 0], periods[i, 1])
-        z, seen, start = _take(values, starts[i], ends[i], max(180, 6 * longest))
+        z, seen, start = _recent_values(values, starts[i], ends[i], max(180, 6 * longest))
         n, least, at_least = len(z), np.inf, 0
         if n == 0:
             continue
@@ -250,40 +254,40 @@ def _describe(
         for t in range(n):
             z[t] = adjusted[t] = (np.log(z[t]) if logged else z[t]) - origin
 
-        found, sizes = [np.zeros((PROFILES, 1)), np.zeros((PROFILES, 1))], np.zeros(2)
+        seasonal, sizes = [np.zeros((PROFILES, 1)), np.zeros((PROFILES, 1))], np.zeros(2)
         for j in range(2):
             p = periods[i, j]
             if p > 1 and n >= (p + p // 2 if j else p + 2):
-                found[j] = _seasons(adjusted, seen, p, facts[i, 8 + j * _SEASON_FACTS :])
-                sizes[j] = _distance(found[j][2], 0.0)
+                seasonal[j] = _seasons(adjusted, seen, p, stats[i, 8 + j * _SEASON_STATS :])
+                sizes[j] = _mean_deviation(seasonal[j][2], 0.0)
                 for t in range(n):
-                    adjusted[t] -= found[j][4 if p > 200 else 2, t % p]
-        noise = max(_change(adjusted, seen, 1), 0.05 * _change(z, seen, 1))
+                    adjusted[t] -= seasonal[j][4 if p > 200 else 2, t % p]
+        noise = max(_mean_change(adjusted, seen, 1), 0.05 * _mean_change(z, seen, 1))
         unit, centre = max(noise, 1e-30), _level(adjusted, seen, 0.5)
         for j in range(2):
-            facts[i, 17 + j * _SEASON_FACTS] = np.arcsinh(sizes[j] / unit)
-            own = found[j]
+            stats[i, 17 + j * _SEASON_STATS] = np.arcsinh(sizes[j] / unit)
+            profile = seasonal[j]
             for step in range(ahead.shape[1]):
-                phase = (ends[i] - start - 1 + ahead[i, step]) % own.shape[1]
+                phase = (ends[i] - start - 1 + ahead[i, step]) % profile.shape[1]
                 for k in range(PROFILES):
-                    profiles[i, step, j, k] = own[k, phase] / unit
+                    profiles[i, step, j, k] = profile[k, phase] / unit
 
         for k, rate in enumerate((0.5, 1.0, 0.2, 0.05, 1.0, 0.3)):
             levels[i, k] = (_level(adjusted if k < 4 else z, seen, rate) - centre) / unit
-        sums, reach = _running(adjusted, seen), max(1, longest // 12)
+        sums, reach = _running_sums(adjusted, seen), max(1, longest // 12)
         for k, span in enumerate((4 * reach, 12 * reach, 36 * reach, n)):
-            slopes[i, k] = _line(sums, max(0, n - span), n, 0.0)[1] / unit
+            slopes[i, k] = _fit_line(sums, max(0, n - span), n, 0.0)[1] / unit
         slopes[i, 4] = (adjusted[-1] - adjusted[0]) / max(n - 1, 1) / unit
-        _echo(
-            z, periods[i], ahead[i] + (ends[i] - start - n), centre, unit, echoes[i], facts[i, -4:]
+        _naive_forecasts(
+            z, periods[i], ahead[i] + (ends[i] - start - n), centre, unit, naives[i], stats[i, -4:]
         )
-        scale = _distance(adjusted, centre) + unit
+        scale = _mean_deviation(adjusted, centre) + unit
         width = _bin(z, sums, centre, scale, unit, sizes[0] + sizes[1], bins[i])
 
-        facts[i, 0], facts[i, 1] = logged, np.log(noise + 1e-4) / 3 + 1 if logged else 0
-        facts[i, 2], facts[i, 3] = np.log(n) / 2 - 2, np.log(scale / unit) / 2
-        facts[i, 4], facts[i, 5] = np.log(periods[i, 0]) / 2, np.log(periods[i, 1]) / 4
-        facts[i, 6], facts[i, 7] = at_least / n, np.log(width)
-        naive = max(_change(z, seen, periods[i, 0]), noise)
+        stats[i, 0], stats[i, 1] = logged, np.log(noise + 1e-4) / 3 + 1 if logged else 0
+        stats[i, 2], stats[i, 3] = np.log(n) / 2 - 2, np.log(scale / unit) / 2
+        stats[i, 4], stats[i, 5] = np.log(periods[i, 0]) / 2, np.log(periods[i, 1]) / 4
+        stats[i, 6], stats[i, 7] = at_least / n, np.log(width)
+        naive = max(_mean_change(z, seen, periods[i, 0]), noise)
         for k, x in enumerate((1.0 * logged, origin + centre, noise, naive, least)):
-            frame[i, k] = x
+            scaling[i, k] = x

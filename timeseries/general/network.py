@@ -7,26 +7,26 @@ from torch import Tensor, nn
 
 from rnnkit.device import to_device
 from rnnkit.nn.recurrent import Recurrent
-from timeseries.general.features import CHANNELS, ECHOES, FACTS, LEVELS, PROFILES, SLOPES, Features
+from timeseries.general.features import CHANNELS, LEVELS, NAIVE, PROFILES, SLOPES, STATS, Features
 from timeseries.quantiles import around
 
 _PATCH, _HIDDEN, _STEP = 8, 160, 128
-_OUTPUTS = [LEVELS, SLOPES, 2 * (PROFILES + 1), 2, 1, ECHOES + 1, 4]
+_OUTPUTS = [LEVELS, SLOPES, 2 * (PROFILES + 1), 2, 1, NAIVE + 1, 4]
 FURTHEST = 2000  # steps ahead that training covers; past that, ranges widen as a random walk's do
 
 
 class GeneralNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        about = FACTS + LEVELS + SLOPES
-        self.patch, self.context = nn.Linear(_PATCH * CHANNELS, 96), nn.Linear(about, 96)
+        static = STATS + LEVELS + SLOPES
+        self.patch, self.context = nn.Linear(_PATCH * CHANNELS, 96), nn.Linear(static, 96)
         self.recurrent = Recurrent("lstm", 96, _HIDDEN)
         self.summary = nn.Sequential(
-            nn.Linear(_HIDDEN + about + 2 * _PATCH * CHANNELS, 384),
+            nn.Linear(_HIDDEN + static + 2 * _PATCH * CHANNELS, 384),
             nn.GELU(),
             nn.Linear(384, _STEP),
         )
-        self.step = nn.Linear(4 + 2 * PROFILES + ECHOES, _STEP)
+        self.step = nn.Linear(4 + 2 * PROFILES + NAIVE, _STEP)
         self.head = nn.Sequential(
             nn.GELU(), nn.Linear(_STEP, _STEP), nn.GELU(), last := nn.Linear(_STEP, sum(_OUTPUTS))
         )
@@ -35,28 +35,28 @@ class GeneralNetwork(nn.Module):
 
     def forward(self, features: Features, ahead: Tensor) -> Tensor:
         """(series, steps, quantiles), counted from the centre in units of the noise."""
-        bins, facts, levels, slopes, profiles, echoes = (
+        bins, stats, levels, slopes, profiles, naives = (
             to_device(x, ahead.device) for x in features[:-1]
         )
-        about = torch.cat([facts, levels.asinh(), (4 * slopes).asinh()], 1)
+        static = torch.cat([stats, levels.asinh(), (4 * slopes).asinh()], 1)
         patches = bins.view(len(bins), -1, _PATCH * CHANNELS)
         states = self.recurrent(
-            nn.functional.gelu(self.patch(patches) + self.context(about)[:, None])
+            nn.functional.gelu(self.patch(patches) + self.context(static)[:, None])
         )[0]
-        summary = self.summary(torch.cat([states[:, -1], about, patches[:, -2:].flatten(1)], 1))
+        summary = self.summary(torch.cat([states[:, -1], static, patches[:, -2:].flatten(1)], 1))
 
         h = ahead.clamp(max=FURTHEST)  # (series, steps)
         when = torch.stack([h.log() / 2 - 1, 1 / h, 6 / (h + 6), (h / 24).clamp(max=2)], -1)
-        step = self.step(torch.cat([when, profiles.flatten(2).asinh(), echoes.asinh()], -1))
+        step = self.step(torch.cat([when, profiles.flatten(2).asinh(), naives.asinh()], -1))
         outputs = self.head(summary[:, None] + step).float().split(_OUTPUTS, -1)
-        of_levels, of_slopes, of_profiles, gains, rest, of_echoes, gaps = outputs
+        of_levels, of_slopes, of_profiles, gains, rest, of_naive, gaps = outputs
         # The last share is that of "no season".
         shares = of_profiles.unflatten(-1, (2, -1)).softmax(-1)[..., :PROFILES]
         season = ((shares * profiles).sum(-1) * (1 + 0.5 * gains.tanh())).sum(-1)
         level = (of_levels.softmax(-1) * levels[:, None]).sum(-1)
         damped = (ahead + 1) / (1 + ahead / 48).sqrt()
         trend = 0.3 * (of_slopes * slopes[:, None]).sum(-1) * damped
-        choices = torch.cat([(level + trend + season)[..., None], echoes], -1)
-        leaning = of_echoes + 3 * (torch.arange(1 + ECHOES, device=h.device) == 0)  # to the parts
-        median = (leaning.softmax(-1) * choices).sum(-1) + 0.3 * rest[..., 0] * h.sqrt()
+        choices = torch.cat([(level + trend + season)[..., None], naives], -1)
+        logits = of_naive + 3 * (torch.arange(1 + NAIVE, device=h.device) == 0)  # to the parts
+        median = (logits.softmax(-1) * choices).sum(-1) + 0.3 * rest[..., 0] * h.sqrt()
         return around(median, gaps + (0.3 * h.log() + 0.5 * (ahead / h).log())[..., None])

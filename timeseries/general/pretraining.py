@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rnnkit.model_folder import Weights
 from rnnkit.nn.optimizers import Schedule
-from rnnkit.nn.recurrent import weights_of
+from rnnkit.nn.recurrent import get_weights
 from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Outcome, Run
 from timeseries.general.features import describe
@@ -31,7 +31,7 @@ def pretrain(run: Run) -> tuple[Weights, Outcome]:
             features = describe(
                 batch.values, starts, ends, batch.periods, batch.ahead, np.ones(size, bool)
             )
-            logged, centre, noise, naive, _ = features.frame.T[..., None]
+            logged, centre, noise, naive, _ = features.scaling.T[..., None]
             with np.errstate(all="ignore"):
                 actual = np.where(logged, np.log(np.maximum(batch.actual, 0)), batch.actual)
                 actual = np.where(noise > 1e-9, (actual - centre) / noise, np.nan).clip(-1e4, 1e4)
@@ -44,11 +44,11 @@ def pretrain(run: Run) -> tuple[Weights, Outcome]:
             )
             quantiles = network(features, ahead)
             # A series that explodes would swamp the batch, so past a point it counts no more.
-            off = ((quantiles[..., MEDIAN].detach() - actual).abs() * weights).nanmean(
+            residual = ((quantiles[..., MEDIAN].detach() - actual).abs() * weights).nanmean(
                 1, keepdim=True
             )
-            return pinball(quantiles, actual, weights / (off.nan_to_num() / 8).clamp(min=1))
+            return pinball(quantiles, actual, weights / (residual.nan_to_num() / 8).clamp(min=1))
 
         schedule = Schedule(3e-3, 0.02, validations=4)
         outcome = train(Task(network, loss, lambda: -loss(0, 4096).item(), schedule), run)
-    return weights_of(network), outcome
+    return get_weights(network), outcome

@@ -63,35 +63,35 @@ def synthetic(size: int, rng: np.random.Generator) -> Batch:
 
 
 @kernel
-def _between(rng: Any, low: float, high: float) -> float:
+def _log_uniform(rng: Any, low: float, high: float) -> float:
     """Evenly spread in the logarithm."""
     return low * (high / low) ** rng.random()
 
 
 @kernel
 def _shocks(rng: Any, n: int) -> Any:
-    """Of about unit size, with fat tails and a loudness that drifts."""
-    out, loudness = rng.standard_normal(n), 0.0
-    drift, wild = 0.12 * rng.random() ** 2, 0.06 * rng.random()
+    """Of about unit size, with fat tails and a volatility that drifts."""
+    out, volatility = rng.standard_normal(n), 0.0
+    drift, outlier_rate = 0.12 * rng.random() ** 2, 0.06 * rng.random()
     for t in range(n):
-        loudness = 0.98 * loudness + drift * 3.5 * (rng.random() - 0.5)
-        out[t] *= np.exp(loudness) * (3.0 if rng.random() < wild else 1.0)
+        volatility = 0.98 * volatility + drift * 3.5 * (rng.random() - 0.5)
+        out[t] *= np.exp(volatility) * (3.0 if rng.random() < outlier_rate else 1.0)
     return out
 
 
 @kernel
 def _level(rng: Any, n: int, months: float) -> Any:
     """A random walk, a slowly changing trend, a business cycle and rare shifts."""
-    walk = _between(rng, 0.003, 0.05) * months**0.45 * (rng.random() < 0.8)
-    pace = _between(rng, 0.0012, 0.011) * months * (rng.random() < 0.8 + months / 70)
+    walk = _log_uniform(rng, 0.003, 0.05) * months**0.45 * (rng.random() < 0.8)
+    pace = _log_uniform(rng, 0.0012, 0.011) * months * (rng.random() < 0.8 + months / 70)
     lasting = pace * (0.55 + 0.6 * rng.standard_normal()) * (rng.random() < 0.8)
-    keep = np.exp(-months / _between(rng, 6, 120))
+    keep = np.exp(-months / _log_uniform(rng, 6, 120))
     sway = pace * rng.random() * 1.2
     passing, fading = sway * rng.standard_normal(), 2.5 * rng.random() * (rng.random() < 0.7)
-    cycle = _between(rng, 0.01, 0.1) * (rng.random() < 0.25)
-    turn, damping = 2 * np.pi * min(months / _between(rng, 24, 110), 0.3), np.exp(-months / 40)
-    shifts = _between(rng, 0.002, 0.02) * min(months, 2) * (rng.random() < 0.3)
-    pull = np.exp(-months / _between(rng, 5, 100)) if rng.random() < 0.25 else 1.0
+    cycle = _log_uniform(rng, 0.01, 0.1) * (rng.random() < 0.25)
+    turn, damping = 2 * np.pi * min(months / _log_uniform(rng, 24, 110), 0.3), np.exp(-months / 40)
+    shifts = _log_uniform(rng, 0.002, 0.02) * min(months, 2) * (rng.random() < 0.3)
+    pull = np.exp(-months / _log_uniform(rng, 5, 100)) if rng.random() < 0.25 else 1.0
     steps, nudges, out = _shocks(rng, n), _shocks(rng, n), np.empty(n)
     grown = wandered = 0.0
     wave = cycle * complex(rng.standard_normal(), rng.standard_normal())
@@ -128,8 +128,8 @@ def _season(rng: Any, n: int, p: int, inner: int, noise: float) -> Any:
         shape = (
             2 * weekend * (rng.standard_normal() + _shape(rng, inner, 1.5)[np.arange(p) % inner])
         )
-    drift = _between(rng, 0.03, 0.35) * (rng.random() < 0.75)
-    swell, size, out = _between(rng, 0.01, 0.12), 1.0, np.empty(n)
+    drift = _log_uniform(rng, 0.03, 0.35) * (rng.random() < 0.75)
+    swell, size, out = _log_uniform(rng, 0.01, 0.12), 1.0, np.empty(n)
     change, lasting = np.zeros(p), 1.0 if p < 20 else 0.7 + 0.3 * rng.random()
     for t in range(n):
         if t % p == 0:
@@ -138,7 +138,9 @@ def _season(rng: Any, n: int, p: int, inner: int, noise: float) -> Any:
             size = size**lasting * np.exp(swell * rng.standard_normal())
         out[t] = size * (shape[t % p] + change[t % p] * (t % p) / p)
     strength = (
-        _between(rng, 0.015, 0.5) if rng.random() < 0.5 else min(noise * _between(rng, 0.4, 6), 0.7)
+        _log_uniform(rng, 0.015, 0.5)
+        if rng.random() < 0.5
+        else min(noise * _log_uniform(rng, 0.4, 6), 0.7)
     )
     return strength * out
 
@@ -146,34 +148,36 @@ def _season(rng: Any, n: int, p: int, inner: int, noise: float) -> Any:
 @kernel
 def _series(rng: Any, n: int, periods: Any, months: float) -> Any:
     quick = months == 0
-    months = _between(rng, 0.003 if periods[1] > 1 else 0.05, 0.5) if quick else months
-    noise = _between(rng, 0.004, 0.28) / max(months, 1) ** 0.3 * (rng.random() > 0.03 + months / 50)
-    echo = 1 - _between(rng, 0.02, 1) if quick else rng.random() * 0.9 - 0.15
-    echo *= rng.random() < 0.7
+    months = _log_uniform(rng, 0.003 if periods[1] > 1 else 0.05, 0.5) if quick else months
+    noise = (
+        _log_uniform(rng, 0.004, 0.28) / max(months, 1) ** 0.3 * (rng.random() > 0.03 + months / 50)
+    )
+    ar = 1 - _log_uniform(rng, 0.02, 1) if quick else rng.random() * 0.9 - 0.15
+    ar *= rng.random() < 0.7
     z, shocks, error = _level(rng, n, months), _shocks(rng, n), 0.0
     if rng.random() < (0.12 if periods[0] == 1 or quick else 0.03):  # a plain random walk
-        return np.cumsum(shocks) * _between(rng, 0.005, 0.06) * max(months, 1) ** 0.5
+        return np.cumsum(shocks) * _log_uniform(rng, 0.005, 0.06) * max(months, 1) ** 0.5
     if quick and periods[0] > 1 and rng.random() < 0.25:  # a clean cycle on a smooth trend
-        shape, size = _shape(rng, periods[0], 1 + 2 * rng.random()), _between(rng, 0.03, 0.25)
-        trend = np.cumsum(np.cumsum(shocks) * _between(rng, 0.003, 0.1) + rng.standard_normal())
-        trend *= _between(rng, 0.02, 0.25) / np.abs(trend).max()
-        noise = size * _between(rng, 0.003, 0.04) * rng.standard_normal(n)
+        shape, size = _shape(rng, periods[0], 1 + 2 * rng.random()), _log_uniform(rng, 0.03, 0.25)
+        trend = np.cumsum(np.cumsum(shocks) * _log_uniform(rng, 0.003, 0.1) + rng.standard_normal())
+        trend *= _log_uniform(rng, 0.02, 0.25) / np.abs(trend).max()
+        noise = size * _log_uniform(rng, 0.003, 0.04) * rng.standard_normal(n)
         # Its size may grow, and its period be slightly off the whole number.
         p, time = periods[0], np.arange(n)
-        slip = 1 + _between(rng, 0.0003, 0.006) * rng.standard_normal() * (rng.random() < 0.5)
+        slip = 1 + _log_uniform(rng, 0.0003, 0.006) * rng.standard_normal() * (rng.random() < 0.5)
         cycle = np.interp(time * slip % p, np.arange(p + 1) * 1.0, np.append(shape, shape[0]))
         swell = np.exp(0.3 * rng.random() * rng.standard_normal() * time / n)
         return np.log(np.maximum(1 + trend + size * swell * cycle + noise, 0.05))
     outliers = 0.02 * rng.random() * (rng.random() < 0.2)
     inertia, push = 0.0, 0.0
     if periods[0] >= 24 and periods[1] > 1 and rng.random() < 0.45:  # smooth, as weather is
-        echo, inertia = (
-            np.exp(-1 / (periods[0] * _between(rng, 0.2, 4))),
+        ar, inertia = (
+            np.exp(-1 / (periods[0] * _log_uniform(rng, 0.2, 4))),
             0.3 + 0.6 * rng.random(),
         )
     for t in range(n):
         push = inertia * push + (1 - inertia) * shocks[t]
-        error = echo * error + noise * np.sqrt(1 - echo**2) * push
+        error = ar * error + noise * np.sqrt(1 - ar**2) * push
         z[t] += error + (5 * noise * rng.standard_normal() if rng.random() < outliers else 0)
     for j, p in enumerate(periods):
         if p > 1 and rng.random() < (0.55 if j else 0.9 if p == 24 else 0.7):
@@ -194,17 +198,20 @@ def _fill(
         known = offsets[i + 1] - offsets[i]
         n, skip = known + ahead[i, -1], rng.integers(0, min(periods[i].max(), 200))
         z = _series(rng, n + skip, periods[i], months[i])[skip:]
-        y, look = np.exp(np.clip(z - z[known - 1], -15, 15)), rng.random()
-        if look < 0.01:  # a straight line, rising or falling
+        y, form = np.exp(np.clip(z - z[known - 1], -15, 15)), rng.random()
+        if form < 0.01:  # a straight line, rising or falling
             y = np.maximum(
                 1 + np.arange(n) * rng.uniform(-0.9, 8) / known, 0
             ) + 0.1 * rng.random() ** 3 * (y - 1)
-        elif look < 0.08:
+        elif form < 0.08:
             y = z - z[:known].mean() + z[:known].std() * rng.standard_normal()
-        elif look < 0.11:
+        elif form < 0.11:
             y = np.maximum(z - np.quantile(z[:known], 0.6 * rng.random()), 0)
-        elif look < 0.18:
-            rate, lumps = _between(rng, 0.08, 40), _between(rng, 1, 8) ** (rng.random() < 0.5)
+        elif form < 0.18:
+            rate, lumps = (
+                _log_uniform(rng, 0.08, 40),
+                _log_uniform(rng, 1, 8) ** (rng.random() < 0.5),
+            )
             for t in range(n):
                 y[t] = np.round(rng.poisson(min(rate * y[t], 1e6)) * lumps ** (2 * rng.random()))
         actual[i] = y[known - 1 + ahead[i]]

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
 from rnnkit import InputError, cli
 from rnnkit.settings import Run
 from timeseries import PRETRAINED_DIR
+
+if TYPE_CHECKING:
+    from timeseries import Forecaster
 
 GENERAL_STEPS, JENA_STEPS = 22_000, 700
 
@@ -25,24 +28,26 @@ def rebuild(
     resume: cli.Resume = False,
 ) -> None:
     """Rebuild a bundled forecaster."""
-    from rnnkit.nn.recurrent import with_weights
+    cli.train_and_save(
+        lambda **run: build(name, data, Run(**run)), out, overwrite, resume, summary="choice"
+    )
+
+
+def build(name: str, data: Path | None, run: Run) -> Forecaster:
+    from rnnkit.nn.recurrent import load_weights
     from timeseries import Forecaster, weather
     from timeseries.general.network import GeneralNetwork
     from timeseries.general.pretraining import pretrain
 
-    checkpoint = cli.checkpoint_for(out, overwrite, resume)
-    with cli.progress_bar(name) as progress:
-        run = Run(checkpoint=checkpoint, progress=progress)
-        if name == "general":
-            weights, outcome = pretrain(Run(**run.keywords(steps=GENERAL_STEPS)))
-            model = Forecaster(with_weights(GeneralNetwork(), weights))
-            model.outcome = outcome
-        elif data:
-            model = weather.fit_jena(weather.load_jena(data), **run.keywords(steps=JENA_STEPS))
-        else:
-            raise InputError("Give Jena's readings with --data.")
+    if name == "general":
+        weights, outcome = pretrain(Run(**run.or_steps(GENERAL_STEPS)))
+        model = Forecaster(load_weights(GeneralNetwork(), weights), outcome=outcome)
+    elif data:
+        model = weather.fit_jena(weather.load_jena(data), **run.or_steps(JENA_STEPS))
+    else:
+        raise InputError("Give Jena's readings with --data.")
     model.card = (PRETRAINED_DIR / name / "README.md").read_text("utf-8")
-    cli.finish_training(model, model.choice, out, overwrite or resume, checkpoint)
+    return model
 
 
 if __name__ == "__main__":

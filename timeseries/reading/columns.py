@@ -127,38 +127,40 @@ def find_ids(
     if dates is None:
         return [name for name in named if frame[name].nunique() <= len(frame) / 3]
     distinct = frame.assign(**{"": dates})[~frame.duplicated()]
-    wordy = [name for name in free if name not in named and not is_numeric(frame[name])]
+    textual = [name for name in free if name not in named and not is_numeric(frame[name])]
 
-    def settles(names: tuple[str, ...], allowed: float) -> bool:
+    def identifies_rows(names: tuple[str, ...], allowed: float) -> bool:
         few = not names or len(distinct.groupby(list(names), dropna=False)) <= len(distinct) / 2
         return few and distinct.duplicated(["", *names]).sum() <= allowed
 
     coded = [
         name
         for name in free[:-1]
-        if name not in named + wordy and frame[name].nunique() <= len(frame) / 3
+        if name not in named + textual and frame[name].nunique() <= len(frame) / 3
     ]
     options = [
         names
-        for pool in (named + wordy, named + wordy + coded)
+        for pool in (named + textual, named + textual + coded)
         for n in (1, 2, 3)
         for names in combinations(pool[:8], n)
     ]
-    lasting = tuple(n for n in named if 1 < frame[n].nunique() <= len(frame) / 3)
+    repeated = tuple(n for n in named if 1 < frame[n].nunique() <= len(frame) / 3)
     # A column that leaves no repeats beats putting up with a few.
     tries = (
         (names, allowed)
         for allowed in (0, max(1, 0.05 * len(distinct)))
-        for names in (lasting, (), *options)
+        for names in (repeated, (), *options)
     )
     if (
-        found := next((names for names, allowed in tries if settles(names, allowed)), None)
+        ids := next((names for names, allowed in tries if identifies_rows(names, allowed)), None)
     ) is None:
         raise InputError(
-            f"{table.name} has several rows for one date, and no column was found that tells them "
-            f"apart; it has: {table.listing}. Name it with --id, or add the rows up first."
+            "{table} has several rows for one date, and no column was found that tells them "
+            "apart; it has: {columns}. Name it with {--id}, or add the rows up first.",
+            table=table.name,
+            columns=table.listing,
         )
-    return list(found)
+    return list(ids)
 
 
 def find_targets(
@@ -169,10 +171,12 @@ def find_targets(
         return list(dict.fromkeys(table.column(name) for name in as_list(layout.target)))
     if not numeric:
         raise InputError(
-            f"{table.name} has no column of numbers to forecast; it has: {table.listing}."
+            "{table} has no column of numbers to forecast; it has: {columns}.",
+            table=table.name,
+            columns=table.listing,
         )
-    idle = {*calendar_parts(frame).values(), *(n for n in numeric[:1] if _counts_up(frame[n]))}
-    real = [name for name in numeric if name not in idle] or numeric
+    ignored = {*calendar_parts(frame).values(), *(n for n in numeric[:1] if _counts_up(frame[n]))}
+    real = [name for name in numeric if name not in ignored] or numeric
     return [name for name in numeric if name_key(name) == "y"] or real
 
 

@@ -5,23 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-_BLANK = {
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "none",
-    "null",
-    "nil",
-    "-",
-    "--",
-    "—",
-    "?",
-    "缺",
-    "缺失",
-    "无",
-}
+_BLANK = {"", *"na n/a #n/a nan none null nil - -- — ? 缺 缺失 无".split()}
 _YES_NO = dict.fromkeys(("yes", "y", "true", "是", "有"), "1") | dict.fromkeys(
     ("no", "n", "false", "否"), "0"
 )
@@ -32,7 +16,7 @@ _DECIMAL_COMMA, _DECIMAL_POINT = (
 )
 
 
-def _bare(cells: pd.Series) -> pd.Series:
+def _strip_symbols(cells: pd.Series) -> pd.Series:
     text = pd.Series([str(cell) for cell in cells], dtype=object).str.normalize("NFKC").str.lower()
     text = text.str.replace(r"[\s$€£¥元%'’]", "", regex=True).str.replace("−", "-")
     return text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
@@ -43,7 +27,7 @@ def uses_decimal_comma(frame: pd.DataFrame, otherwise: bool = False) -> bool:
     sample = frame.iloc[:: 1 + len(frame) // 500, :40]
     votes = 0
     for name in sample.select_dtypes(exclude=["number", "datetime", "datetimetz", "bool"]):
-        cells = _bare(sample[name])
+        cells = _strip_symbols(sample[name])
         if cells.str.fullmatch(r"-?[\d.,]+").mean() > 0.5:
             votes += (
                 cells.str.fullmatch(_DECIMAL_COMMA).sum()
@@ -59,25 +43,25 @@ def read_numbers(cells: pd.Series, decimal_comma: bool) -> tuple[np.ndarray, np.
         return np.where(np.isinf(values), np.nan, values), np.isinf(values)
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     values = np.array(pd.to_numeric(distinct.astype(str), errors="coerce"), float)
-    odd = ~np.isfinite(values) | decimal_comma
-    wrong = np.zeros(len(values), bool)
-    if odd.any():
-        text = _bare(pd.Series(distinct[odd]))
+    unparsed = ~np.isfinite(values) | decimal_comma
+    invalid = np.zeros(len(values), bool)
+    if unparsed.any():
+        text = _strip_symbols(pd.Series(distinct[unparsed]))
         if decimal_comma:
             text = text.str.replace(r"(?<=\d)\.(?=\d{3}(?:\D|$))", "", regex=True).str.replace(
                 ",", "."
             )
         text = text.str.replace(r"(?<=\d),(?=\d{2,3}(?:\D|$))", "", regex=True).replace(_YES_NO)
-        values[odd] = pd.to_numeric(text, errors="coerce").replace([np.inf, -np.inf], np.nan)
-        wrong[odd] = np.isnan(values[odd]) & ~text.isin(_BLANK)
-    return values[codes], wrong[codes]
+        values[unparsed] = pd.to_numeric(text, errors="coerce").replace([np.inf, -np.inf], np.nan)
+        invalid[unparsed] = np.isnan(values[unparsed]) & ~text.isin(_BLANK)
+    return values[codes], invalid[codes]
 
 
 def sentinels(values: np.ndarray) -> list[float]:
     """The usual codes for "missing" that lie far outside the column's other values."""
     if not len(known := values[np.isfinite(values)]):
         return []
-    low, high, found = known.min(), known.max(), []
+    low, high, codes_found = known.min(), known.max(), []
     for code in (code for code in _SENTINELS if code in (low, high)):
         if len(rest := known[known != code]):
             gap, spread = np.abs(rest - code).min(), np.ptp(rest)
@@ -85,5 +69,5 @@ def sentinels(values: np.ndarray) -> list[float]:
             if gap > 2 * spread or (
                 code < 0 <= rest.min() and (code <= -999 or len(known) - len(rest) > 2)
             ):
-                found.append(float(code))
-    return found
+                codes_found.append(float(code))
+    return codes_found

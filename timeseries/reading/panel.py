@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import unicodedata
 from collections.abc import Sequence
 
@@ -11,7 +10,9 @@ import pandas as pd
 
 from rnnkit import limits
 from rnnkit.errors import InputError
-from rnnkit.io.table import Source, Table
+from rnnkit.io.table import Table
+from rnnkit.messages import Message, log
+from rnnkit.settings import Source
 from timeseries.calendar import STAMP, Calendar
 from timeseries.panel import Panel, series_names
 from timeseries.reading import columns
@@ -20,30 +21,37 @@ from timeseries.reading.season import given_periods, guess_periods
 from timeseries.reading.shape import read_frame
 from timeseries.settings import Layout, as_list
 
-log = logging.getLogger("rnnkit")
-
 MIN_VALUES = 2
 
 
 def read_panel(
-    source: Source, layout: Layout, inputs: Sequence[str] | None = (), rhythm: str | None = None
+    source: Source, layout: Layout, inputs: Sequence[str] | None = (), frequency: str | None = None
 ) -> Panel:
     """`inputs` are the other columns to read; None reads every other column of numbers.
 
-    Given the `rhythm` of a trained model's calendar, the table must have it too.
+    Given the `frequency` of a trained model's calendar, the table must have it too.
     """
     table, frame = read_frame(source, layout)
     repairs: list[str] = []
     dates, dated_by = columns.find_dates(table, frame, layout)
     if dates is not None and (undated := dates.isna()).any():
         first = undated.idxmax()
-        where = f"{frame.at[first, dated_by[0]]!r:.40} at line {first}"
+        where = _example(frame.at[first, dated_by[0]], first)
         if undated.sum() > max(3, 0.05 * len(frame)) or undated.all():
             raise InputError(
-                f"{table.name}: {undated.sum()} rows have no readable date, such as {where}. "
-                "Check the column (--date), and the encoding (--encoding) if that looks garbled."
+                "{table}: {count} rows have no readable date, such as {where}. Check the column "
+                "({--date}), and the encoding ({--encoding}) if that looks garbled.",
+                table=table.name,
+                count=undated.sum(),
+                where=where,
             )
-        repairs.append(f"Left out {undated.sum()} row(s) with no date, such as {where}.")
+        repairs.append(
+            Message(
+                "Left out {count} row(s) with no date, such as {where}.",
+                count=undated.sum(),
+                where=where,
+            )
+        )
         frame, dates = frame[~undated], dates[~undated]
     taken = dated_by + [table.column(name) for name in (*as_list(layout.target), *(inputs or ()))]
     id_columns = columns.find_ids(table, frame, dates, layout, taken)
@@ -71,43 +79,60 @@ def read_panel(
     counts = np.add.reduceat(np.isfinite(grid[: len(targets)]), offsets[:-1], axis=1).T.ravel()
     series, target = np.divmod(np.arange(len(counts)), len(targets))
     short = counts < MIN_VALUES
-    failed = {
-        str(name): f"it has {n} value(s), and needs {MIN_VALUES}"
+    failed: dict[str, str] = {
+        str(name): Message(
+            "it has {count} value(s), and needs {least}", count=int(n), least=MIN_VALUES
+        )
         for name, n in zip(
             series_names(ids, targets, series[short], target[short]), counts[short], strict=True
         )
     }
     if short.all():
         raise InputError(
-            f"No series of {table.name} has {MIN_VALUES} or more values in {targets[0]}."
+            "No series of {table} has {min_values} or more values in {target}.",
+            table=table.name,
+            min_values=MIN_VALUES,
+            target=targets[0],
         )
     periods = (
         given_periods(layout.season)
         or calendar.periods
         or guess_periods(grid[: len(targets)], offsets, stamps)
     )
-    signed = np.array(
-        [
-            columns.may_go_negative(name) if layout.signed is None else bool(layout.signed)
-            for name in targets
-        ]
-    )
+    by_name = [columns.may_go_negative(name) for name in targets]
+    signed = np.array(by_name) if layout.signed is None else np.full(len(targets), layout.signed)
 
     known = grid[: len(targets)][np.isfinite(grid[: len(targets)])]
     yes_no = bool(known.max() == 1 and ((known == 0) | (known == 1)).all() and known.min() == 0)
-    if rhythm not in (None, calendar.name):
+    if frequency not in (None, calendar.name):
         raise InputError(
-            f"The model was trained on rows that are {rhythm}, and these are {calendar.name}."
+            "The model was trained on rows that are {frequency}, and these are {name}.",
+            frequency=frequency,
+            name=calendar.name,
         )
 
-    seasons = " and ".join(str(p) for p in periods if p > 1) or "none"
-    log.info("%s: %d series, %s; season: %s.", table.name, (~short).sum(), calendar.name, seasons)
-    for message in repairs + [f"Cannot forecast {name}: {why}." for name, why in failed.items()]:
-        log.warning("%s", message)
+    seasons = ", ".join(str(p) for p in periods if p > 1) or Message("none")
+    log.info(
+        Message(
+            "{table}: {count} series, {name}; season: {seasons}.",
+            table=table.name,
+            count=(~short).sum(),
+            name=calendar.name,
+            seasons=seasons,
+        )
+    )
+    for repair in repairs:
+        log.warning(repair)
+    for name, why in failed.items():
+        log.warning(Message("Cannot forecast {series}: {why}.", series=name, why=why))
     return Panel(
         ids, names, len(targets), grid, offsets, ends, last, calendar, periods, yes_no, signed,
         repairs, failed, series[~short], target[~short],
     )  # fmt: skip
+
+
+def _example(cell: object, line: object) -> Message:
+    return Message("{cell} at line {line}", cell=f"{cell!r:.40}", line=line)
 
 
 def _blocks(
@@ -125,10 +150,15 @@ def _blocks(
     merged = pd.factorize(np.array(forms, object))[0]
     if merged.max() + 1 == len(ids) or dates is None:
         return block, ids
-    before, after = (dates.groupby(own).nunique().sum() for own in (block, merged[block]))
+    before, after = (dates.groupby(key).nunique().sum() for key in (block, merged[block]))
     if after < before:
         return block, ids
-    repairs.append(f"Joined {len(ids) - merged.max() - 1} id(s) to the same id typed another way.")
+    repairs.append(
+        Message(
+            "Joined {count} id(s) to the same id typed another way.",
+            count=len(ids) - merged.max() - 1,
+        )
+    )
     commonest = np.argsort(-np.bincount(block), kind="stable")
     return merged[block], ids[commonest[np.unique(merged[commonest], return_index=True)[1]]]
 
@@ -143,21 +173,35 @@ def _values(
 ) -> np.ndarray:
     values = np.empty((len(names), len(frame)))
     coded: dict[float, int] = {}
-    for own, name in zip(values, names, strict=True):
-        own[:], wrong = read_numbers(frame[name], comma)
+    for column, name in zip(values, names, strict=True):
+        column[:], wrong = read_numbers(frame[name], comma)
         if wrong.any():
-            where = (
-                f"{frame[name].iloc[wrong.argmax()]!r:.40} at line {frame.index[wrong.argmax()]}"
-            )
-            if wrong.sum() >= np.isfinite(own).sum():
+            where = _example(frame[name].iloc[wrong.argmax()], frame.index[wrong.argmax()])
+            if wrong.sum() >= np.isfinite(column).sum():
                 raise InputError(
-                    f"Column {name} of {table.name} is not numbers or yes/no: {where}."
+                    "Column {name} of {table} is not numbers or yes/no: {where}.",
+                    name=name,
+                    table=table.name,
+                    where=where,
                 )
-            repairs.append(f"Treated {wrong.sum()} cell(s) of {name} as missing, such as {where}.")
-        for code in sentinels(own) if layout.missing is None else np.ravel(layout.missing).tolist():
-            coded[code] = coded.get(code, 0) + int((own == code).sum())
-            own[own == code] = np.nan
-    repairs += [f"Treated {n:,} cell(s) of {code:g} as missing." for code, n in coded.items() if n]
+            repairs.append(
+                Message(
+                    "Treated {count} cell(s) of {name} as missing, such as {where}.",
+                    count=wrong.sum(),
+                    name=name,
+                    where=where,
+                )
+            )
+        for code in (
+            sentinels(column) if layout.missing is None else np.ravel(layout.missing).tolist()
+        ):
+            coded[code] = coded.get(code, 0) + int((column == code).sum())
+            column[column == code] = np.nan
+    repairs += [
+        Message("Treated {count:,} cell(s) of {code:g} as missing.", count=count, code=code)
+        for code, count in coded.items()
+        if count
+    ]
     return values
 
 
@@ -172,7 +216,7 @@ def _on_grid(
     """The calendar; the values, a row for every step; each block's start, end and last stamp."""
     order = np.argsort(block, kind="stable")
     if ((np.diff(stamps[order]) < 0) & (np.diff(block[order]) == 0)).any():
-        repairs.append("Sorted the rows by date.")
+        repairs.append(Message("Sorted the rows by date."))
         order = np.lexsort((stamps, block))
     if (np.diff(order) != 1).any():  # most tables are in order, and a copy of a large one is dear
         block, stamps, values = block[order], stamps[order], values[:, order]
@@ -189,9 +233,13 @@ def _on_grid(
     offsets = np.append(0, np.cumsum(before + np.maximum.reduceat(steps, firsts) + 1))
     if offsets[-1] * len(values) > limits.current().cells or offsets[-1] > 50 * len(block) + 1000:
         raise InputError(
-            f"The rows look {calendar.name}, but {len(block):,} rows would spread over "
-            f"{offsets[-1]:,} steps. Check for a mistyped date, or add events up by hour or day. "
-            f"A table may have {limits.current().cells:,} cells."
+            "The rows look {name}, but {count:,} rows would spread over {offset:,} steps. Check "
+            "for a mistyped date, or add events up by hour or day. A table may have {cells:,} "
+            "cells.",
+            name=calendar.name,
+            count=len(block),
+            offset=offsets[-1],
+            cells=limits.current().cells,
         )
     ends = offsets[:-1] + before + 1
     rows = ends[block] - 1 + steps
@@ -200,14 +248,13 @@ def _on_grid(
     grid[:, rows[final]] = values[:, final]
 
     past = final & (steps <= 0)
-    moved = int((calendar.shifted(last[block], steps) != stamps).sum())
-    found = {
-        "Kept the last row of each repeated date, and left out {:,}.": int((~final).sum()),
-        "Moved {:,} date(s) to the nearest step.": moved,
-        "{:,} step(s) have no row, and are treated as missing.": int(
-            (before + 1).sum() - past.sum()
-        ),
-        "{:,} value(s) are missing.": int((np.isnan(values[:targets]) & past).sum()),
-    }
-    repairs += [message.format(n) for message, n in found.items() if n]
+
+    if n := int((~final).sum()):
+        repairs.append(Message("Kept the last row of each repeated date, and left out {n:,}.", n=n))
+    if n := int((calendar.shifted(last[block], steps) != stamps).sum()):
+        repairs.append(Message("Moved {n:,} date(s) to the nearest step.", n=n))
+    if n := int((before + 1).sum() - past.sum()):
+        repairs.append(Message("{n:,} step(s) have no row, and are treated as missing.", n=n))
+    if n := int((np.isnan(values[:targets]) & past).sum()):
+        repairs.append(Message("{n:,} value(s) are missing.", n=n))
     return calendar, grid, offsets, ends, last

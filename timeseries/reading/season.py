@@ -6,24 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rnnkit.errors import InputError
-
-_LONGEST = 100_000
-
 
 def given_periods(season: int | Sequence[int] | None) -> tuple[int, int] | None:
     if season is None:
         return None
-    periods = np.sort(np.atleast_1d(season))
-    if (
-        periods.dtype.kind not in "iu"
-        or not 1 <= len(periods) <= 2
-        or not 1 <= periods[0] <= periods[-1] <= _LONGEST
-    ):
-        raise InputError(
-            f"The season is one or two whole numbers from 1 to {_LONGEST:,}, not {season}."
-        )
-    first, second, *_ = *sorted(set(periods.tolist()) - {1}), 1, 1
+    first, second, *_ = *sorted(set(np.ravel(season).tolist()) - {1}), 1, 1
     return first, second
 
 
@@ -38,19 +25,15 @@ def guess_periods(values: np.ndarray, offsets: np.ndarray, stamps: np.ndarray) -
     blocks = np.argsort(-lengths, kind="stable")[:30]
     curves = []
     for block in blocks[lengths[blocks] >= lengths.max() / 2]:
-        for own in values[: max(1, 30 // len(blocks)), offsets[block] : offsets[block + 1]]:
-            changes = np.diff(own[: max(len(own) // 2, 48)][:20_000])
+        for series in values[: max(1, 30 // len(blocks)), offsets[block] : offsets[block + 1]]:
+            changes = np.diff(series[: max(len(series) // 2, 48)][:20_000])
             if np.isfinite(changes).sum() >= 12 and np.nanstd(changes) > 1e-9 * np.nanmax(
                 np.abs(changes)
             ):
                 changes = np.nan_to_num(changes - np.nanmean(changes))
                 power = np.fft.irfft(np.abs(np.fft.rfft(changes, 2 * len(changes))) ** 2)
-                curves.append(
-                    power[: len(changes) // 2]
-                    / power[0]
-                    * len(changes)
-                    / (len(changes) - np.arange(len(changes) // 2))
-                )
+                lags = np.arange(len(changes) // 2)
+                curves.append(power[lags] / power[0] * len(changes) / (len(changes) - lags))
     if not curves:
         return 1, 1
     curve = np.mean([c[: min(map(len, curves))] for c in curves], axis=0)

@@ -7,7 +7,8 @@ import calendar
 import numpy as np
 import pandas as pd
 
-from rnnkit.io.table import Source, Table, name_key, open_table
+from rnnkit.io.table import Table, name_key, open_table
+from rnnkit.settings import Source
 from timeseries.reading.columns import HEADER_NAMES, date_column, is_numeric
 from timeseries.reading.dates import read_dates
 from timeseries.settings import Layout, as_list
@@ -23,15 +24,15 @@ def read_frame(source: Source, layout: Layout) -> tuple[Table, pd.DataFrame]:
     frame = (
         table.read()
         if table.original is None
-        else _unindexed(table.original.set_axis(table.columns, axis=1))
+        else _index_to_columns(table.original.set_axis(table.columns, axis=1))
     )
     frame = frame.loc[:, [name for name in frame if name_key(name)]]
     if frame.shape[1] > 4 and table.has_header and layout.date is None and layout.target is None:
-        frame = _turned(frame)
+        frame = _wide_to_long(frame)
     return Table(table.name, list(frame.columns), table.has_header, table.records), frame
 
 
-def _unindexed(frame: pd.DataFrame) -> pd.DataFrame:
+def _index_to_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """An index that has a name, or holds dates or years, becomes columns."""
     index = frame.index
     if pd.api.types.is_integer_dtype(index):
@@ -46,7 +47,7 @@ def _unindexed(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(drop=True)
 
 
-def _turned(frame: pd.DataFrame) -> pd.DataFrame:
+def _wide_to_long(frame: pd.DataFrame) -> pd.DataFrame:
     """From a row for each series, or a row for each year with its months across."""
     months = [name for month in _MONTHS for name in frame if name_key(name)[:3] == month]
     months = months or [name for month in range(1, 13) for name in frame if name == f"{month}月"]

@@ -16,21 +16,18 @@ from rnnkit.errors import InputError
 from rnnkit.model_folder import as_stored
 from rnnkit.nn.checkpoint import fingerprint
 from rnnkit.nn.optimizers import Schedule
-from rnnkit.nn.recurrent import weights_of, with_weights
+from rnnkit.nn.recurrent import get_weights, load_weights
 from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Cell, Outcome, Run
-from timeseries.panel import Panel
+from timeseries.panel import Panel, Predict
 from timeseries.quantiles import pinball
-from timeseries.settings import MEDIAN
-from timeseries.trained.network import Reader, TrainedNetwork
+from timeseries.settings import MAX_LOOKBACK, MEDIAN
+from timeseries.trained.network import Predictor, TrainedNetwork
 from timeseries.trained.windows import ModelConfig
 
 _BATCH = 128
-_READINGS = 18  # of each window, at horizon 1; longer windows overlap, and so overfit sooner
+_EPOCHS = 18  # of each window, at horizon 1; longer windows overlap, and so overfit sooner
 _VALIDATION_WINDOWS = 3000
-_LONGEST_LOOKBACK = 5000
-
-Predict = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -50,27 +47,16 @@ class Split:
 
     @classmethod
     def of(cls, panel: Panel, horizon: int, validation: int | None, holdout: int) -> Split:
-        if holdout < 0 or (validation is not None and validation < horizon):
-            raise InputError(
-                "The validation stretch must cover the horizon, and the holdout be 0 or more."
-            )
-        starts, ends, newest = (
-            panel.offsets[panel.block],
-            panel.ends[panel.block],
-            panel.last.max(keepdims=True),
-        )
+        if validation is not None and validation < horizon:
+            raise InputError("{--validation} must cover the horizon.")
+        starts, ends = panel.offsets[panel.block], panel.ends[panel.block]
+        newest = panel.last.max(keepdims=True)
         present = ends + panel.calendar.steps(panel.last[panel.block], newest)
         validation = validation or max(horizon, int(0.15 * (np.median(ends - starts) - holdout)))
         back = np.array([holdout + validation, holdout])
         trained, validated = (np.clip(present - steps, starts, ends) for steps in back)
-        return cls(
-            panel,
-            horizon,
-            starts,
-            trained,
-            validated,
-            *panel.calendar.shifted(newest, -back).tolist(),
-        )
+        stamps = panel.calendar.shifted(newest, -back).tolist()
+        return cls(panel, horizon, starts, trained, validated, *stamps)
 
     def origins(
         self, first: np.ndarray, stop: np.ndarray, count: int, rng: np.random.Generator
@@ -117,8 +103,10 @@ class Split:
             raise InputError("The table is too short to hold any of it back for validation.")
 
         def error(predict: Predict) -> float:
-            off = np.abs(predict(series, rows, self.horizon)[..., MEDIAN] - actual)
-            return float(np.nanmean(off**2 if self.panel.is_yes_no else off / spread[series, None]))
+            errors = np.abs(predict(series, rows, self.horizon)[..., MEDIAN] - actual)
+            return float(
+                np.nanmean(errors**2 if self.panel.is_yes_no else errors / spread[series, None])
+            )
 
         return error
 
@@ -137,14 +125,10 @@ def _moments(values: np.ndarray, groups: np.ndarray, size: int) -> tuple[np.ndar
     return mean, np.where(spread > 0, spread, np.abs(mean) + 1)
 
 
-def design_for(split: Split, cell: Cell, known: list[str], lookback: int | None) -> ModelConfig:
+def choose_config(split: Split, cell: Cell, known: list[str], lookback: int | None) -> ModelConfig:
     """By default it looks back five seasons or horizons, in at most 24 segments."""
     panel, period = split.panel, split.panel.periods[0]
-    if lookback is not None and not 1 <= lookback <= _LONGEST_LOOKBACK:
-        raise InputError(
-            f"The look-back must be from 1 to {_LONGEST_LOOKBACK:,} steps, not {lookback}."
-        )
-    longest = min(max(8, int(np.median(split.trained - split.starts)) // 2), _LONGEST_LOOKBACK)
+    longest = min(max(8, int(np.median(split.trained - split.starts)) // 2), MAX_LOOKBACK)
     lookback = lookback or min(max(5 * period, 5 * split.horizon, 16), longest)
     segment = -(-lookback // 24)
     targets = panel.columns[: panel.targets]
@@ -152,8 +136,11 @@ def design_for(split: Split, cell: Cell, known: list[str], lookback: int | None)
     means, spreads = split.moments(
         np.array([panel.columns.index(n) for n in targets + past + known])
     )
-    own = split.spreads
-    floors = [0.05 * float(min(own[panel.target == t], default=1)) for t in range(panel.targets)]
+    series_spreads = split.spreads
+    floors = [
+        0.05 * float(min(series_spreads[panel.target == t], default=1))
+        for t in range(panel.targets)
+    ]
     return ModelConfig(
         cell, split.horizon, segment, -(-lookback // segment), panel.calendar.name,
         list(panel.periods), targets, past, known, panel.is_yes_no, means.tolist(),
@@ -161,35 +148,33 @@ def design_for(split: Split, cell: Cell, known: list[str], lookback: int | None)
     )  # fmt: skip
 
 
-def learn(
-    split: Split, design: ModelConfig, error: Callable[[Predict], float], run: Run
+def train_network(
+    split: Split, config: ModelConfig, error: Callable[[Predict], float], run: Run
 ) -> tuple[TrainedNetwork, Outcome]:
     panel, spread = split.panel, split.spreads
     with seeded(run) as device:
-        network = TrainedNetwork(design, list(map(str, panel.names))).to(device)
-        read = Reader(network, panel)
+        network = TrainedNetwork(config, list(map(str, panel.names))).to(device)
+        predictor = Predictor(network, panel)
 
         def loss(step: int) -> Tensor:
             rng = np.random.default_rng([run.seed, step])
             drawn = split.origins(split.starts + 4, split.trained, _BATCH, rng)
-            series, rows = map(ranks.share, drawn)
-            (quantiles, windows), actual = (
-                read(series, rows),
-                split.actual(series, rows, split.trained),
-            )
-            if design.yes_no:
-                said = to_device(actual, device)
+            series, rows = map(ranks.shard, drawn)
+            quantiles, windows = predictor(series, rows)
+            actual = split.actual(series, rows, split.trained)
+            if config.yes_no:
+                labels = to_device(actual, device)
                 return functional.binary_cross_entropy_with_logits(
-                    quantiles[..., MEDIAN], said.nan_to_num(), said.isfinite().float()
+                    quantiles[..., MEDIAN], labels.nan_to_num(), labels.isfinite().float()
                 )
-            target, weights = (
-                (actual - windows.centre) / windows.scale,
-                windows.scale / spread[series, None],
-            )
+            target = (actual - windows.centre) / windows.scale
+            weights = windows.scale / spread[series, None]
             return pinball(quantiles, to_device(target, device), to_device(weights, device))
 
-        enough = max(500, _READINGS * split.windows / _BATCH / design.horizon**0.6)
+        enough = max(500, _EPOCHS * split.windows / _BATCH / config.horizon**0.6)
         schedule = Schedule(3e-3, 0.1, enough_steps=enough, validations=6, patience=6)
-        identity = fingerprint(panel.values, design)
-        outcome = train(Task(network, loss, lambda: -error(read.predict), schedule, identity), run)
-    return with_weights(network, as_stored(weights_of(network))), outcome
+        # Checkpoints know the configuration's class by the name that config.json gives it.
+        settings = repr(config).replace("ModelConfig", "Design", 1).encode()
+        data = fingerprint(panel.values, np.frombuffer(settings, np.uint8))
+        outcome = train(Task(network, loss, lambda: -error(predictor.predict), schedule, data), run)
+    return load_weights(network, as_stored(get_weights(network))), outcome

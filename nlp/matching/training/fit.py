@@ -1,109 +1,182 @@
-"""From a user's table, of whatever kind, to a calibrated matcher and its held-out scores."""
+"""From a user's table, of whatever kind, to a calibrated matcher and its held-out scores.
+
+This file decides what is held out and what is reported. `pairs.py` and `groups.py` do the training.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import textwrap
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nlp.matching.calibration import fit_calibration
-from nlp.matching.columns import holds_pairs, open_texts
-from nlp.matching.data import Faq, Grouped, Pairs, faq_in, hold_back, linked_groups, pairs_in
-from nlp.matching.metrics import Scores, pair_baselines, pair_scores
-from nlp.matching.model import Model
-from nlp.matching.report import Report
-from nlp.matching.settings import Columns
-from nlp.matching.training.groups import fit_groups
-from nlp.matching.training.pairs import learn_pairs
-from nlp.matching.training.start import Start, from_base, from_characters
+from nlp.matching.calibration import fit_calibration, fit_no_answer
+from nlp.matching.data import Faq, Pairs, TextGroups, read_pairs_or_faq
+from nlp.matching.matcher import Matcher
+from nlp.matching.metrics import Predictions, Report, Retrieval, pair_baselines, pair_metrics
+from nlp.matching.neighbours import EXACT_UP_TO
+from nlp.matching.settings import MatcherFitOptions
+from nlp.matching.training import initialize, replay
+from nlp.matching.training.groups import train_on_groups
+from nlp.matching.training.pairs import train_on_pairs
+from nlp.matching.training.splits import connected_groups, hold_out_pairs, hold_out_questions
 from nlp.normalize import normalize
+from nlp.tokenizer import read_dictionary
 from rnnkit.errors import InputError
-from rnnkit.io.table import Source
-from rnnkit.model_folder import as_stored
-from rnnkit.settings import Cell, Run
+from rnnkit.messages import Message
+from rnnkit.model_folder import Weights, as_stored
+from rnnkit.settings import Run, Source
+from rnnkit.stats import Bootstrap
 
 _ANSWER_OPENING = 200  # characters of an answer that are trained on
+_FIRST_STAGE = 0.6  # of an FAQ's budget
+_BEFORE: str = Message("Before")
+_AFTER: str = Message("After")
 
 
-def read_training(source: Source, columns: Columns, encoding: str | None) -> Pairs | Faq:
-    table = open_texts(source, columns, encoding)
-    return pairs_in(table, columns) if holds_pairs(table, columns) else faq_in(table, columns)
+def fit(source: Source, options: MatcherFitOptions) -> Matcher:
+    data = read_pairs_or_faq(source, options)
+    given = options.validation
+    validation = None if given is None else read_pairs_or_faq(given, options)
+    base = options.load_base(Matcher, options.base)
+    dictionary = read_dictionary(options.dictionary) if options.dictionary else []
+    matcher, report = _Fit(base, dictionary, options).any_kind(data, validation)
+    card = (
+        f"# A Siamese {matcher.shape.cell.upper()}\n\nMade with rnnkit in "
+        f"{report.outcome.steps:,} steps, seed {options.seed}. {report}"
+    )
+    if base:  # its credits and terms still apply
+        card += "\nIt started from this model:\n\n" + textwrap.indent(base.card, "> ", bool)
+    return replace(matcher, card=card, report=report)
 
 
 @dataclass(frozen=True)
-class Fitting:
-    base: Model | None
-    cell: Cell
-    dictionary: Sequence[str]
-    run: Run
+class _Fit:
+    base: Matcher | None
+    dictionary: list[str]
+    run: MatcherFitOptions
 
-    def fit(self, data: Pairs | Faq, validation: Pairs | Faq | None) -> tuple[Model, Report]:
+    def any_kind(self, data: Pairs | Faq, validation: Pairs | Faq | None) -> tuple[Matcher, Report]:
         if isinstance(data, Faq) and not isinstance(validation, Pairs):
-            return self._faq(data, validation)
+            return self.faq(data, validation)
         if isinstance(data, Faq) or isinstance(validation, Faq):
             raise InputError("The validation table must be of the same kind as the training table.")
         if data.same.all():
             if validation:
                 raise InputError("Matching pairs alone are validated on a part of themselves.")
-            groups = linked_groups(data)
-            return self._groups(groups, None, len(groups))
+            groups = connected_groups(data)
+            return self.groups(groups, None, len(groups))
         if validation and validation.same.all():
             raise InputError("The validation table needs labels, as the training table has.")
-        return self._pairs(data, validation)
+        return self.pairs(data, validation)
 
-    def _start(self, texts: list[str]) -> Start:
-        if self.base:
-            return from_base(self.base, texts, self.dictionary)
-        return from_characters(texts, self.cell, self.dictionary)
-
-    def _pairs(self, pairs: Pairs, validation: Pairs | None) -> tuple[Model, Report]:
-        """Given no validation pairs, hold back some for that and some more to report on."""
+    def pairs(self, pairs: Pairs, validation: Pairs | None) -> tuple[Matcher, Report]:
+        """Given no validation pairs, hold out some for that and some more to report on."""
         test = validation
         if validation is None or test is None:
-            pairs, test = hold_back(pairs, self.run.seed, 0.05)
-            pairs, validation = hold_back(pairs, self.run.seed)
-        start = self._start(pairs.a + pairs.b)
-        weights, outcome = learn_pairs(pairs, validation, start, self.run)
-        model = calibrated(
-            Model(start.shape, start.vocabulary, as_stored(weights), self.run.device),
-            validation,
-            self.base,
+            pairs, test = hold_out_pairs(pairs, self.run.seed, 0.05)
+            pairs, validation = hold_out_pairs(pairs, self.run.seed)
+        initial = self._initial(pairs.a + pairs.b)
+        weights, outcome = train_on_pairs(pairs, validation, initial, self.run)
+        matcher = self._matcher(initial, weights)
+
+        signals, same = matcher.signals(validation.a, validation.b)[0], validation.same
+        prior = self.base.calibration if self.base else None
+        matcher.calibration = fit_calibration(signals, same, prior)
+        search = fit_calibration(signals[:, :1], same)  # search is looser: the cosine alone
+        matcher.search_calibration = replace(search, threshold=search.threshold / 2)
+
+        matchers = {_BEFORE: self.base, _AFTER: matcher}
+        systems = {name: Predictions.by(m, test) for name, m in matchers.items() if m}
+        systems |= pair_baselines(test, validation)
+        bootstrap = Bootstrap.without_resamples(len(test))
+        scored = {name: pair_metrics(system, test, bootstrap) for name, system in systems.items()}
+        heading = Message(
+            "Trained on {count:,} pairs. Scores on {scored:,} {split} pairs:",
+            count=len(pairs),
+            scored=len(test),
+            split=Message("validation") if test is validation else Message("held-out"),
         )
+        return matcher, Report.of(heading, scored, outcome)
 
-        def scores(model: Model, test: Pairs = test) -> Scores:
-            return pair_scores(model.compare(test.a, test.b)[0], model.calibration.threshold, test)
-
-        rows = {"Before": scores(self.base)} if self.base else {}
-        rows |= {"After": scores(model), **pair_baselines(validation, test)}
-        on = f"{len(test):,} {'validation' if test is validation else 'held-out'} pairs"
-        return model, Report(f"{len(pairs):,} pairs", on, rows, outcome)
-
-    def _faq(self, faq: Faq, validation: Faq | None) -> tuple[Model, Report]:
+    def faq(self, faq: Faq, validation: Faq | None) -> tuple[Matcher, Report]:
         """An entry with one question has its answer to learn from."""
-        data, held = faq.questions, None
-        alone = np.flatnonzero(np.bincount(data.groups)[data.groups] == 1)
-        answers = Grouped(
-            [normalize(text[:_ANSWER_OPENING]) for text in faq.rows.answer.iloc[alone]],
-            data.groups[alone],
-        )
-        answers = answers.take(np.flatnonzero([bool(text) for text in answers.texts]))
+        questions, queries = faq.questions, None
+        alone = np.flatnonzero(np.bincount(questions.groups)[questions.groups] == 1)
+        openings = [normalize(text[:_ANSWER_OPENING]) for text in faq.rows.answer.iloc[alone]]
+        answers = TextGroups(openings, questions.groups[alone])
+        answers = answers.take(np.flatnonzero(list(map(bool, openings))))
         if validation:
             groups = faq.groups_of(validation)
-            held = Grouped(validation.questions.texts, groups).take(np.flatnonzero(groups >= 0))
-            if not held:
+            queries = TextGroups(validation.questions.texts, groups)
+            if not (queries := queries.take(np.flatnonzero(groups >= 0))):
                 raise InputError("The validation table has none of the training table's entries.")
-        return self._groups(data + answers, held, len(data))
+        return self.groups(questions + answers, queries, len(questions))
 
-    def _groups(self, data: Grouped, held: Grouped | None, askable: int) -> tuple[Model, Report]:
-        return fit_groups(data, held, askable, self._start(data.texts), self.base, self.run)
+    def groups(
+        self, data: TextGroups, validation: TextGroups | None, questions: int
+    ) -> tuple[Matcher, Report]:
+        """The first texts of `data` are that many `questions`, and the rest are answers.
+
+        An FAQ is too small to waste. So, given no validation set, a first stage is measured on
+        held-out questions, and a second learns those too.
+        """
+        base, run, initial = self.base, self.run, self._initial(data.texts)
+        train, queries = (data, validation) if validation else _split(data, questions, run)
+        indexed = np.argsort(~np.isin(train.groups, queries.groups), kind="stable")[:EXACT_UP_TO]
+        retrieval = Retrieval(train.take(indexed), queries)
+        first = run if validation else run.stage("first", _FIRST_STAGE)
+        weights, outcome = train_on_groups(train, retrieval.mean_reciprocal_rank, initial, first)
+        matcher = self._matcher(initial, weights)
+
+        out_of_scope = replay.out_of_scope(retrieval.indexed, base or matcher)
+        with_out_of_scope = replace(retrieval, queries=queries + out_of_scope)
+        right, similarity = with_out_of_scope.search(matcher.encode_normalized)
+        hits = {_BEFORE: retrieval.search(base.encode_normalized)[0]} if base else {}
+        hits |= {_AFTER: right[: len(queries)], "TF-IDF": retrieval.search_by_tfidf()}
+        bootstrap = Bootstrap.without_resamples(len(queries))
+        scored = {name: retrieval.metrics(right, bootstrap) for name, right in hits.items()}
+
+        if base and not outcome.best_step:  # training only did harm
+            matcher = base
+        else:
+            if not validation and outcome.finished:
+                rest = replace(run.stage("rest", 1 - _FIRST_STAGE), checkpoint=run.checkpoint)
+                initial = replace(initial, weights=weights)
+                weights, second = train_on_groups(data, None, initial, rest, effort=0.6)
+                matcher, outcome = self._matcher(initial, weights), outcome.followed_by(second)
+            matcher.calibration = replay.pair_calibration(matcher, base)
+            matcher.search_calibration = (
+                base.search_calibration  # likeness to answers says little about real queries
+                if base and len(data) > 1.25 * questions
+                else fit_no_answer(right[:, :2], similarity[:, :2])
+            )
+        heading = Message(
+            "Trained on {count:,} texts in {groups:,} groups. Scores on {queries:,} validation "
+            "texts looking for {target}:",
+            count=len(data),
+            groups=len(np.unique(data.groups)),
+            queries=len(queries),
+            target=Message("their answer") if questions < len(data) else Message("their group"),
+        )
+        return matcher, Report.of(heading, scored, outcome)
+
+    def _initial(self, texts: list[str]) -> initialize.InitialModel:
+        if self.base:
+            return initialize.from_base(self.base, texts, self.dictionary)
+        return initialize.from_characters(texts, self.run.cell or "lstm", self.dictionary)
+
+    def _matcher(self, initial: initialize.InitialModel, weights: Weights) -> Matcher:
+        return Matcher(initial.shape, initial.vocabulary, as_stored(weights), self.run.device)
 
 
-def calibrated(model: Model, validation: Pairs, base: Model | None = None) -> Model:
-    """Fit both scores to labelled pairs. Search is looser: the cosine alone, and half the bar."""
-    signals = model.signals(validation.a, validation.b)[0]
-    strict = fit_calibration(signals, validation.same, base.calibration if base else None)
-    search = fit_calibration(signals[:, :1], validation.same)
-    return replace(
-        model, calibration=strict, search=replace(search, threshold=search.threshold / 2)
-    )
+def _split(data: TextGroups, questions: int, run: Run) -> tuple[TextGroups, TextGroups]:
+    """The texts to train on, and a seventh of the questions to validate on."""
+    count, eligible = int(np.clip(questions // 7, 4, 1500)), np.arange(len(data)) < questions
+    rest, held_out = hold_out_questions(data, eligible, count, run.seed)
+    if len(held_out) < 2 or len(np.unique(data.groups)) < 2:
+        raise InputError(
+            "There is too little to learn from. Training needs two entries or more, and a few that "
+            "have a second question or an answer. A plain list can be searched with no training."
+        )
+    return data.take(rest), data.take(held_out)

@@ -12,10 +12,10 @@ import numpy as np
 
 from nlp.matching.data import Pairs
 from nlp.matching.training import replay
+from nlp.matching.training.distill import Targets
 from nlp.normalize import normalize
 from nlp.pretrained.general_recipe import corpus
 from nlp.pretrained.general_recipe.edits import Editor, join, split
-from nlp.pretrained.general_recipe.targets import Targets
 from nlp.tokenizer import segmenter
 
 Row = tuple[str, str, float]
@@ -47,7 +47,7 @@ _CONTENT = {"n", "v", "vn", "a", "nz"}  # jieba's nouns, verbs and adjectives
 
 
 def synonym_groups() -> list[list[str]]:
-    lines = (replay.FOLDER / "synonyms.txt").read_text("utf-8").splitlines()
+    lines = (Path(__file__).with_name("synonyms.txt")).read_text("utf-8").splitlines()
     return [[normalize(word) for word in line.split("|")] for line in lines if line]
 
 
@@ -78,7 +78,7 @@ def hard_pairs(data: Path, targets: Targets, seed: int) -> Pairs:
     ):
         a, b = rng.sample([normalize(text) for text in pair], 2)
         add(a, b, None, 1)
-    for text, same, changed in replay.triples(held_back=False) * _WRITTEN_TIMES:
+    for text, same, changed in replay.triples(held_out=False) * _WRITTEN_TIMES:
         add(text, same, changed, 1)
         add(same, text, rng.choice([changed, None]), 1)
     for _ in range(_ROLES):

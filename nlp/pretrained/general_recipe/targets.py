@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +9,12 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize as unit_rows
 
 from nlp.matching.settings import Shape
+from nlp.matching.training.distill import Targets, Teacher
 from nlp.normalize import normalize
 from nlp.pretrained.general_recipe import corpus
-from nlp.pretrained.general_recipe.teacher import Teacher
-from nlp.tokenizer import Vocabulary
 
 SHAPE = Shape(embedding=224, projection=256)
 _WHITENING = 0.4  # 0 keeps the teacher's spread, and 1 makes every direction count alike
-
-
-@dataclass(frozen=True)
-class Targets:
-    vocabulary: Vocabulary
-    embedding: np.ndarray  # where the table starts
-    texts: list[str]  # plain: the sentences, then each vocabulary entry as a text of its own
-    vectors: np.ndarray
-    sentences: int
 
 
 def make_targets(data: Path, teacher: Teacher, written: list[str], words: list[str]) -> Targets:

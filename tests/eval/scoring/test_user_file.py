@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from eval.tasks.sample import SAMPLES
+from eval import SAMPLES
 from timeseries import airline
 
 PAIRS, FAQ, PROSE = SAMPLES / "loan_pairs.tsv", SAMPLES / "shop_faq.csv", SAMPLES / "prose.txt"
@@ -90,6 +90,16 @@ def test_a_forecaster_scores_as_its_backtest_does(run, write, forecaster, predic
         backtest.scores.loc["Model"].to_dict()
     )
     assert len(predictions()) == len(backtest.forecasts)
+
+
+@pytest.mark.parametrize(("horizon", "words"), [(6, "beats"), (24, "beats"), (60, "too little")])
+def test_a_forecaster_gets_the_verdict_of_its_backtest(run, write, forecaster, horizon, words):
+    _, report = run("--data", write(airline.load().to_csv(index=False)), "--horizon", horizon)
+    (verdict,) = report["results"]["data"][0]["verdicts"]
+    assert words in verdict["text"]
+    assert verdict["text"].replace("general", "The model") in str(
+        forecaster.backtest(airline.load(), horizon)
+    )
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,13 @@ import random
 
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from eval.tasks.sample import SAMPLES
+from eval import SAMPLES
 from nlp import Generator
 from nlp.generation.corpus import Corpus, is_list, read_corpus, read_texts
+from nlp.generation.fit import choose_plan
 from nlp.generation.overlap import shared_lengths
-from nlp.generation.sizing import plan_for
 from nlp.generation.train import BpttBatches
 from nlp.tokenizer import Vocabulary
 from rnnkit import InputError
@@ -86,7 +85,9 @@ def test_each_pass_reads_whole_items_in_a_new_order():
 
 def test_the_plan_follows_the_corpus_and_the_budget():
     def plan(characters, seconds, alphabet=80):
-        return plan_for(Corpus("x" * characters, ""), alphabet, "lstm", Run(seconds), None)
+        return choose_plan(
+            Corpus("x" * characters, ""), alphabet, "lstm", Run(seconds=seconds), None, 0
+        )
 
     small, large = plan(20_000, 120), plan(50_000_000, 120)
     assert small.shape.hidden < large.shape.hidden < plan(50_000_000, 3600).shape.hidden

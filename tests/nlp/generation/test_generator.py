@@ -3,20 +3,19 @@ import random
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from eval.tasks.sample import SAMPLES
+from eval import SAMPLES
 from nlp import Generator
 from nlp.generation import textbook
-from nlp.generation.copy_mechanism import echoes_of
+from nlp.generation.copy_mechanism import find_matches
 from nlp.generation.corpus import Corpus
 from nlp.generation.cpu_engine import CpuEngine
 from nlp.generation.network import CharacterNetwork, nats_per_character
 from nlp.generation.ngram import ngram_bits
 from nlp.generation.settings import Plan, Shape
 from nlp.pretrained.wells_recipe import paragraphs
-from rnnkit.nn.recurrent import with_weights
+from rnnkit.nn.recurrent import load_weights
 from rnnkit.settings import CELLS, Run
 
 PROSE = (SAMPLES / "prose.txt").read_text()
@@ -25,7 +24,7 @@ VERSE = "春眠不觉晓处处闻啼鸟"
 
 def tiny(cell="lstm", **options):
     plan = Plan(
-        Shape(cell, 8, 32, 2, head=24, tied=cell != "gru", echo=cell == "lstm"),
+        Shape(cell, 8, 32, 2, head=24, tied=cell != "gru", copy=cell == "lstm"),
         batch=8,
         chunk=16,
         dropout=0.05,
@@ -53,7 +52,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
 
 
 def test_the_engine_agrees_with_the_float32_network(wells):
-    network = with_weights(
+    network = load_weights(
         CharacterNetwork(len(wells.vocabulary), wells.shape), wells.weights
     ).eval()
     ids = wells.vocabulary.character_ids("\n" + PROSE * 3)
@@ -77,7 +76,7 @@ def test_stepping_gives_the_logits_of_one_pass(wells):
 
 @given(st.lists(st.integers(1, 3), min_size=1, max_size=60))
 def test_the_echo_is_what_followed_the_longest_nearest_match(ids):
-    for t, (token, length) in enumerate(echoes_of(np.array([ids]))[0]):
+    for t, (token, length) in enumerate(find_matches(np.array([ids]))[0]):
         matches = [
             (n, end)
             for end in range(1, t + 1)
@@ -120,7 +119,7 @@ def test_the_ngram_finds_the_entropy_of_a_known_source():
 
 
 def test_the_textbook_recipe_recites():
-    text = textbook.letters("The Time Traveller! " * 80)
+    text = textbook.TextbookGenerator.letters("The Time Traveller! " * 80)
     model = textbook.TextbookGenerator.fit(Corpus(text, text), Run(steps=150))
     assert model.generate("the time trav", 9) == "the time traveller the"
 

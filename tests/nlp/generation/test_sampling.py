@@ -4,12 +4,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from nlp import Generator
 from nlp.generation.poems import is_regular
-from nlp.generation.sampling import pick, until
+from nlp.generation.sampling import sample_token, until
 from rnnkit import InputError
 
 
@@ -44,7 +43,9 @@ def test_an_empty_prompt_on_a_corpus_with_no_spaces(tang):
 def test_draws_follow_the_odds(temperature, top_k, top_p, expected):
     logits = np.log(np.array([9, 1, 3, 6], np.float32))  # the unknown first
     chances = np.linspace(0, 1, 1000, endpoint=False)
-    counts = Counter(pick(logits, float(temperature), top_k, float(top_p), c) for c in chances)
+    counts = Counter(
+        sample_token(logits, float(temperature), top_k, float(top_p), c) for c in chances
+    )
     assert [counts[i] for i in range(4)] == pytest.approx([0, *expected], abs=1)
 
 

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from nlp.matching.calibration import best_threshold
-from nlp.matching.data import Pairs, hold_back, read_pairs
+from nlp.matching.calibration import fit_threshold
+from nlp.matching.data import Pairs, read_pairs
 from nlp.matching.settings import Columns
+from nlp.matching.training.splits import hold_out_pairs
 from rnnkit import InputError
 
 
@@ -41,9 +42,9 @@ def test_scores_are_graded(write):
 
 def test_columns_can_be_named(write):
     path = write("city,ask,reply,ok\nRome,x,w,1\nOslo,x,z,0\n")
-    with pytest.raises(InputError, match="--a and --b"):
+    with pytest.raises(InputError, match="`a` and `b`"):
         read_pairs(path)
-    assert read_pairs(path, Columns("ASK", 3)).b == ["w", "z"]
+    assert read_pairs(path, Columns(a="ASK", b=3)).b == ["w", "z"]
 
 
 def test_incomplete_rows_are_counted(write, caplog):
@@ -71,7 +72,9 @@ def test_labels_that_cannot_be_used(write, labels, message):
 def test_a_pair_and_its_mirror_stay_on_one_side(texts, seed):
     rng = np.random.default_rng(seed)
     a, b = (rng.integers(texts, size=200).astype(str).tolist() for _ in "ab")
-    sides = hold_back(Pairs(a + b, b + a, np.tile(rng.random(200) < 0.3, 2).astype(float)), seed)
+    sides = hold_out_pairs(
+        Pairs(a + b, b + a, np.tile(rng.random(200) < 0.3, 2).astype(float)), seed
+    )
     rest, held = ({frozenset(pair) for pair in zip(s.a, s.b, strict=True)} for s in sides)
     assert sum(map(len, sides)) == 400
     assert not rest & held
@@ -83,4 +86,4 @@ def test_rare_matches_get_a_threshold_that_finds_them():
     rng = np.random.default_rng(0)
     scores = rng.beta(1, 9, 20_000)
     same = rng.random(20_000) < scores
-    assert 0.08 < best_threshold(scores, same) < 0.25
+    assert 0.08 < fit_threshold(scores, same) < 0.25

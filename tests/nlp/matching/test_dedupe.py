@@ -1,8 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from nlp.matching import dedupe
 from nlp.matching.dedupe import KEPT, find_duplicates
@@ -14,11 +13,11 @@ class Compass:
 
     shape = Shape(projection=16)
 
-    def encode(self, texts):
+    def encode_normalized(self, texts):
         angles = np.radians(np.array(texts, float))
         return np.pad(np.c_[np.cos(angles), np.sin(angles)], [(0, 0), (0, 14)]).astype(np.float32)
 
-    def compare(self, a, b):
+    def compare_normalized(self, a, b):
         return [np.cos(np.radians(np.array(a, float) - np.array(b, float)))]
 
 
@@ -40,7 +39,7 @@ def test_removed_rows_match_their_keepers_and_kept_rows_do_not_match(angles, exa
     assert set(partner[gone]) <= set(kept)
     assert (partner[gone] < gone).all()
     assert (probability[gone] >= BAR).all()
-    vectors = Compass().encode([texts[i] for i in kept])
+    vectors = Compass().encode_normalized([texts[i] for i in kept])
     assert np.triu(vectors @ vectors.T, 1).max() < BAR
 
 

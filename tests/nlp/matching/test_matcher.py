@@ -12,7 +12,7 @@ from nlp.matching.network import SiameseNetwork, TorchEngine
 from nlp.matching.settings import Shape
 from nlp.matching.textbook import TextbookMatcher
 from rnnkit import InputError
-from rnnkit.nn.recurrent import weights_of, with_weights
+from rnnkit.nn.recurrent import get_weights, load_weights
 from rnnkit.settings import Run
 
 A = ["花呗怎么还款", "借", "我的花呗😀为什么用不了", "VIP 额度是多少" * 30]
@@ -37,7 +37,7 @@ def test_mostly_no_labels_are_reported_with_f1_beside_the_majority(toy_pairs):
     report = Matcher.fit(lopsided, base=None, steps=5).report
     assert report.scores["Majority"]["f1"] == 0
     assert report.scores["Majority"]["accuracy"] > 75
-    assert "f1" in str(report)
+    assert "F1" in str(report)
 
 
 def test_a_saved_matcher_answers_the_same(toy_matcher, tmp_path):
@@ -57,7 +57,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(toy_pairs, tmp_path, base):
     stopped = Matcher.fit(toy_pairs, checkpoint=tmp_path / "c", progress=stop, **options)
     assert stopped.outcome.ended == "interrupted"
     resumed = Matcher.fit(toy_pairs, checkpoint=tmp_path / "c", **options)
-    np.testing.assert_equal(resumed.model.weights, Matcher.fit(toy_pairs, **options).model.weights)
+    np.testing.assert_equal(resumed.weights, Matcher.fit(toy_pairs, **options).weights)
 
 
 def test_the_textbook_recipe_learns(toy_pairs):
@@ -72,16 +72,16 @@ def test_the_textbook_recipe_learns(toy_pairs):
 )
 def test_the_engine_agrees_with_any_float32_network(atec, shape):
     torch.manual_seed(0)
-    network = SiameseNetwork(len(atec.model.vocabulary), shape).eval()
-    a, b = atec.model.vocabulary.tokenize(A), atec.model.vocabulary.tokenize(B)
-    fast, plain = CpuEngine(weights_of(network), shape), TorchEngine(network)
+    network = SiameseNetwork(len(atec.vocabulary), shape).eval()
+    a, b = atec.vocabulary.tokenize(A), atec.vocabulary.tokenize(B)
+    fast, plain = CpuEngine(get_weights(network), shape), TorchEngine(network)
     np.testing.assert_allclose(fast.encode(a), plain.encode(a), atol=1e-5)
     np.testing.assert_allclose(fast.compare(a, b), plain.compare(a, b), atol=1e-4)
 
 
 def test_the_engine_agrees_with_the_bundled_network(matcher):
-    model = matcher.model
-    network = with_weights(SiameseNetwork(len(model.vocabulary), model.shape), model.weights).eval()
+    model = matcher
+    network = load_weights(SiameseNetwork(len(model.vocabulary), model.shape), model.weights).eval()
     a, b = model.vocabulary.tokenize(A), model.vocabulary.tokenize(B)
     expected = TorchEngine(network).compare(a, b)
     np.testing.assert_allclose(
@@ -138,7 +138,7 @@ def test_ways_of_typing_score_as_the_plain_form(matcher):
         (lambda m: m.match("好" * 10_001, "好"), "limit is 10,000"),
         (lambda m: m.score(["好", None], ["好", "好"]), "Item 1 of texts_a is None"),
         (lambda m: m.score(["好"], ["好", "好"]), "1 texts on one side"),
-        (lambda m: m.encode("好"), "not one string"),
+        (lambda m: m.encode("好"), "list of texts, .* not this str"),
         (lambda m: Matcher.load("wells"), "There is no matcher"),
         (lambda m: Matcher.load(device="cuda:99"), "cuda:99"),
         (lambda m: Matcher.fit("gone.csv"), "no file"),

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eval.tasks.sample import SAMPLES
+from eval import SAMPLES
 from nlp.matching.neighbours import nearest
 from rnnkit import InputError
 
@@ -119,5 +119,5 @@ def test_the_answer_is_found_in_usual_exports(general, write, text):
 
 
 def test_an_unclear_answer_column_is_asked_for(general, write):
-    with pytest.raises(InputError, match="--answer"):
+    with pytest.raises(InputError, match="`answer`"):
         general.index(write("category,question,what we say\nlogin,how to log in,use the app\n"))

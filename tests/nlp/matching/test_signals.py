@@ -1,8 +1,7 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from nlp.matching.signals import contrast, negations, numbers, swapped, units
+from nlp.matching.signals import contrast, negations, numbers, swapped, words
 
 
 @pytest.mark.parametrize(
@@ -97,9 +96,9 @@ def test_negations(text, count):
     ],
 )
 def test_swaps(a, b, strength):
-    assert swapped(units(a), units(b)) == strength
+    assert swapped(words(a), words(b)) == strength
 
 
 def test_a_lone_character_contrasts_only_in_the_same_place():
-    assert contrast(units("他很高"), units("他很矮")) == (1, 0)
-    assert contrast(units("高楼在那边"), units("那是矮树")) == (0, 0)
+    assert contrast(words("他很高"), words("他很矮")) == (1, 0)
+    assert contrast(words("高楼在那边"), words("那是矮树")) == (0, 0)

@@ -6,8 +6,7 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from rnnkit import InputError
 from rnnkit.io.table import open_table
@@ -130,7 +129,7 @@ def test_missing_binary_and_wrongly_named(tmp_path, write):
         (write("text", "x.xlsx"), {}, "Cannot read"),
         (write("text", "x.xls"), {}, "Save it as .xlsx"),
         (write("text", "x.parquet"), {}, "not a readable Parquet"),
-        (write(joined(), encoding="gbk"), {"encoding": "utf-8"}, "--encoding"),
+        (write(joined(), encoding="gbk"), {"encoding": "utf-8"}, "`encoding`"),
         (write(joined(), "y.csv"), {"encoding": "klingon"}, "Unknown encoding"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from rnnkit.nn.cpu_kernels import Layer, Linear
-from rnnkit.nn.recurrent import Recurrent, weights_of
+from rnnkit.nn.recurrent import Recurrent, get_weights
 from rnnkit.settings import CELLS
 
 
@@ -25,7 +24,7 @@ def test_linear_is_a_matrix_product_whatever_the_batch(rows, inputs, outputs):
 def test_a_layer_agrees_with_torch(cell, backward):
     torch.manual_seed(0)
     stack, inputs = Recurrent(cell, 5, 37), 20 * torch.randn(50, 5)  # large enough to saturate
-    layer = Layer.read(weights_of(stack), "layers.0", cell)
+    layer = Layer.read(get_weights(stack), "layers.0", cell)
     lengths = np.arange(40, 0, -1)
     starts = lengths.cumsum() - lengths
     ids = np.random.default_rng(0).integers(50, size=lengths.sum(), dtype=np.int32)

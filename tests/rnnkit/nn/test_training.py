@@ -1,16 +1,18 @@
+import math
 import signal
+from types import SimpleNamespace
 
 import pytest
 import torch
 from torch import nn
 
-from rnnkit import InputError
+from rnnkit import InputError, cli
 from rnnkit.nn.optimizers import Schedule
 from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Run
 
 
-def fit(run, on_step=lambda step: 0.0, scores=None, data="", **schedule):
+def fit(run, on_step=lambda step: 0.0, scores=None, data="", diverge_after=math.inf, **schedule):
     """Learn y = 3x through dropout, with a sparse table on the side."""
     with seeded(run):
         network = nn.ModuleList(
@@ -20,7 +22,7 @@ def fit(run, on_step=lambda step: 0.0, scores=None, data="", **schedule):
         seen = []
 
         def loss(step):
-            x = torch.randn(32, 1)
+            x = torch.randn(32, 1) * (math.nan if step > diverge_after else 1)  # ruins the weights
             error = (dropout(line(x)) - 3 * x).square().mean()
             return error + table(torch.tensor([step % 4])).square().sum() + on_step(step)
 
@@ -83,12 +85,28 @@ def test_a_checkpoint_resumes_only_its_own_run(tmp_path):
         fit(run)
 
 
-def test_a_loss_that_is_not_finite_ends_with_the_last_good_model():
-    network, outcome, _ = fit(
-        Run(steps=80, device="cpu"), lambda step: torch.nan if step > 25 else 0.0
-    )
+def test_a_diverged_run_ends_with_the_last_good_weights(caplog):
+    network, outcome, seen = fit(Run(steps=80, device="cpu"), diverge_after=25)
+    assert (outcome.ended, outcome.best_step) == ("diverged", 20)
     assert outcome.steps <= 30
-    assert network[0].weight.isfinite().all()
+    assert network[0].weight.item() == seen[1]
+    assert "diverged" in caplog.text
+
+
+def test_a_run_that_diverges_at_once_gives_no_model():
+    with pytest.raises(InputError, match="diverged"):
+        fit(Run(steps=80, device="cpu"), diverge_after=2)
+
+
+def test_a_command_does_not_offer_to_resume_a_diverged_run(tmp_path, capsys):
+    def diverge(checkpoint, progress):
+        checkpoint.touch()
+        outcome = fit(Run(steps=80, device="cpu"), diverge_after=25)[1]
+        return SimpleNamespace(outcome=outcome, report="", save=lambda *_: None)
+
+    cli.train_and_save(diverge, tmp_path / "model", False, False)
+    assert "--resume" not in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_callers_random_state_is_left_alone():

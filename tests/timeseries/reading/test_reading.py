@@ -3,8 +3,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from rnnkit import InputError
 from timeseries import weather
@@ -56,7 +55,7 @@ def test_any_dates_come_back(dates, form):
 
 def test_where_day_and_month_cannot_be_told_apart_it_says_so(forecaster, write):
     path = write(table([f"01/0{i}/2024" for i in range(1, 9)]))
-    with pytest.raises(InputError, match="--day-first"):
+    with pytest.raises(InputError, match="day_first=True"):
         forecaster.forecast(path, 1)
     assert str(forecaster.forecast(path, 1, day_first=True).ds[0].date()) == "2024-09-01"
     assert str(forecaster.forecast(path, 1, day_first=False).ds[0].date()) == "2024-01-09"

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rnnkit import InputError
-from rnnkit.nn.recurrent import weights_of
+from rnnkit.nn.recurrent import get_weights
 from timeseries import Forecaster, airline, weather
 
 
@@ -42,7 +42,7 @@ def trained():
 
 def test_known_and_past_inputs_are_used_for_every_series(trained, tmp_path):
     assert trained.choice.startswith("Kept the trained")
-    assert (trained.design.known, trained.design.past) == (["promo"], ["visits"])
+    assert (trained.config.known, trained.config.past) == (["promo"], ["visits"])
     table = shops(seed=1)
     table.loc[table.date == table.date.max(), ["sales", "promo"]] = [[40, 1], [4000, 1]]
     table, actual = planned(table)
@@ -65,16 +65,16 @@ def test_a_trained_model_says_what_it_lacks(trained):
 
 def test_a_backtest_stays_off_the_training_dates(trained):
     result = trained.backtest(shops()[lambda t: t.date < "2023-10-20"])
-    assert result.forecasts.ds.min() > pd.Timestamp(trained.design.trained_until, unit="ms")
+    assert result.forecasts.ds.min() > pd.Timestamp(trained.config.trained_until, unit="ms")
     assert "flatters" in result.verdict
-    with pytest.raises(InputError, match="trained on all"):
+    with pytest.raises(InputError, match="seen all"):
         trained.backtest(shops(100))
 
 
 def test_general_is_kept_where_training_does_not_win():
     assert Forecaster.fit(airline.load(), 12, steps=2).choice.startswith("Kept general")
     kept = Forecaster.fit(airline.load()[:20], 3)
-    assert (kept.design, len(kept.forecast(airline.load()))) == (None, 3)
+    assert (kept.config, len(kept.forecast(airline.load()))) == (None, 3)
 
 
 def test_the_test_period_does_not_leak(forecaster):
@@ -85,8 +85,8 @@ def test_the_test_period_does_not_leak(forecaster):
     )
     options = {"target": "sales", "known": "promo", "holdout": 30, "steps": 120, "cell": "gru"}
     first, second = (Forecaster.fit(own, 2, **options) for own in (table, changed))
-    assert first.design is not None
-    np.testing.assert_equal(weights_of(first.network), weights_of(second.network))
+    assert first.config is not None
+    np.testing.assert_equal(get_weights(first.network), get_weights(second.network))
     for model in (first, forecaster):
         one, other = (model.backtest(own, 2, target="sales").forecasts for own in (table, changed))
         early = one.cutoff < table.date[late].min()
@@ -109,7 +109,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
     resumed, unbroken = (
         Forecaster.fit(shops(), 2, checkpoint=path, **options) for path in (tmp_path / "c", None)
     )
-    np.testing.assert_equal(weights_of(resumed.network), weights_of(unbroken.network))
+    np.testing.assert_equal(get_weights(resumed.network), get_weights(unbroken.network))
 
 
 def test_rain_in_seattle_is_a_probability_that_beats_the_base_rate():
@@ -126,9 +126,9 @@ def test_the_bundled_jena_model_expects_a_warm_afternoon():
     hours = pd.date_range("2020-07-01", periods=24 * 7, freq="h")
     warmth = 18 + 6 * np.sin((hours.hour - 9) / 24 * 2 * np.pi)
     others = dict(zip(weather.JENA_INPUTS, (990, 11, 70, 21, 2), strict=True))
-    said = (
+    labels = (
         Forecaster.load("jena")
         .forecast(pd.DataFrame({"Date Time": hours, weather.TEMPERATURE: warmth, **others}))
         .forecast
     )
-    assert said[15] > said[3] + 5
+    assert labels[15] > labels[3] + 5

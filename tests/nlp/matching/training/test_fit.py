@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eval.tasks.sample import SAMPLES
-from nlp import Matcher
+from eval import SAMPLES
+from nlp import Matcher, read_pairs_or_faq
 from nlp.matching.data import Faq
 from nlp.matching.settings import Columns
-from nlp.matching.training.fit import read_training
 from nlp.tokenizer import read_dictionary
 from rnnkit import InputError
 
@@ -40,9 +39,7 @@ def test_an_faq_teaches_new_words_and_characters(tuned, general):
     first_names = FAQ[FAQ.index % 10 == 0]
     queries = [f"{names[1]}有什么用" for names in JARGON.values()]
     assert [hits[0].label for hits in tuned.index(first_names).search(queries)] == list(JARGON)
-    assert {" zorblax", "𠀀"} <= set(tuned.model.vocabulary.entries) - set(
-        general.model.vocabulary.entries
-    )
+    assert {" zorblax", "𠀀"} <= set(tuned.vocabulary.entries) - set(general.vocabulary.entries)
     assert list(tuned.report.scores) == ["Before", "After", "TF-IDF"]
 
 
@@ -53,7 +50,7 @@ def test_a_tuned_matcher_stays_strict_and_can_say_no_answer(tuned):
 
 
 def test_both_stages_resume_exactly(tmp_path):
-    expected = Matcher.fit(FAQ, steps=40).model.weights
+    expected = Matcher.fit(FAQ, steps=40).weights
     for stop_at in (2, 6):
         reports = itertools.count(1)
 
@@ -66,15 +63,13 @@ def test_both_stages_resume_exactly(tmp_path):
             Matcher.fit(FAQ, steps=40, checkpoint=checkpoint, progress=stop).outcome.ended
             == "interrupted"
         )
-        np.testing.assert_equal(
-            Matcher.fit(FAQ, steps=40, checkpoint=checkpoint).model.weights, expected
-        )
+        np.testing.assert_equal(Matcher.fit(FAQ, steps=40, checkpoint=checkpoint).weights, expected)
 
 
 def test_labelled_pairs_improve_on_the_base_and_keep_its_strictness(toy_pairs):
     matcher = Matcher.fit(toy_pairs, steps=80)
     assert matcher.report.scores["After"]["auc"] > matcher.report.scores["Before"]["auc"]
-    assert matcher.model.calibration.weights["negation"] > 1
+    assert matcher.calibration.weights["negation"] > 1
 
 
 def test_matching_pairs_alone(toy_pairs):
@@ -87,9 +82,9 @@ def test_one_question_an_answer_and_a_dictionary(write):
     matcher = Matcher.fit(
         faq, steps=10, dictionary=write("申请售后 10 n\nApple Pay\n", "words.txt")
     )
-    assert "their answer" in matcher.report.scored_on
+    assert "their answer" in matcher.report.heading
     assert "包邮" in matcher.index(faq).search("邮费是多少")[0][0].answer
-    assert {"申请售后", " apple pay"} <= set(matcher.model.vocabulary.entries)
+    assert {"申请售后", " apple pay"} <= set(matcher.vocabulary.entries)
 
 
 def test_an_faq_from_characters_alone():
@@ -109,7 +104,7 @@ def test_an_faq_from_characters_alone():
     ],
 )
 def test_the_kind_of_file_is_recognised(write, text, is_faq):
-    assert isinstance(read_training(write(text), Columns(), None), Faq) is is_faq
+    assert isinstance(read_pairs_or_faq(write(text), Columns()), Faq) is is_faq
 
 
 def test_dictionary_lines(write):

@@ -45,7 +45,7 @@ def predict(
         features = describe(
             values, starts[rows], ends[rows], np.tile(periods, (len(rows), 1)), ahead, may_log
         )
-        logged, centre, noise, _, least = features.frame.T[..., None, None]
+        logged, centre, noise, _, least = features.scaling.T[..., None, None]
         units = network(features, to_device(ahead.astype(float), device))
         units = units.lerp(units[..., MEDIAN, None], 1 - _WIDENING.get(periods[0], 1))
         z = centre + noise * units.cpu().numpy()
