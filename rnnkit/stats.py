@@ -46,7 +46,8 @@ _LABELS: dict[str, str] = {
 _UNITS = {"gb": "GB", "mb": "MB", "Api": "API"}
 
 _RESAMPLES, _MAX_BLOCKS = 1000, 2000
-_MIN_ROWS, _MIN_UNITS = 8, 3  # for a verdict
+_MIN_ROWS = 8  # for a verdict
+_LARGE_LEAD = 0.15  # of the other's score; "no better" would misdescribe it
 
 
 def metric_label(metric: str) -> str:
@@ -90,16 +91,24 @@ class Bootstrap:
     """A cluster bootstrap: it resamples whole units, such as pairs or series.
 
     `units` gives each row's. Every statistic is an array of its value on the data and then on each
-    resample, and all systems share the resamples, so their differences are paired.
+    resample, and all systems share the resamples, so their differences are paired. Where units
+    overlap, `independent` is their effective sample size.
 
     Past 2,000 units, they are dealt at random into 2,000 blocks. The spread is the same, and the
     cost is then one pass over the rows, not one for each resample.
     """
 
-    def __init__(self, units: np.ndarray, seed: int = 0, resamples: int = _RESAMPLES) -> None:
+    def __init__(
+        self,
+        units: np.ndarray,
+        seed: int = 0,
+        independent: float = math.inf,
+        resamples: int = _RESAMPLES,
+    ) -> None:
         rng, units = np.random.default_rng(seed), np.unique(units, return_inverse=True)[1]
         self.units = int(units.max()) + 1
-        self.enough_data = len(units) >= _MIN_ROWS and self.units >= _MIN_UNITS
+        self.independent = min(independent, self.units)
+        self.enough_data = len(units) >= _MIN_ROWS and self.independent >= 2
         blocks = min(self.units, _MAX_BLOCKS)
         self._block = (rng.permutation(self.units) % blocks)[units]
         drawn = rng.multinomial(blocks, np.full(blocks, 1 / blocks), resamples)
@@ -127,12 +136,16 @@ class Bootstrap:
         return self._counts @ sums.reshape(blocks, count)
 
     def interval(self, draws: np.ndarray) -> tuple[float, float]:
-        """The 95% percentile interval, widened by Student's t, as few units understate spread."""
+        """The 95% percentile interval, widened to Student's t at the effective sample size."""
         from scipy.special import ndtri, stdtrit
 
-        finite, n = draws[1:][np.isfinite(draws[1:])], max(self.units, 2)
+        finite, n = draws[1:][np.isfinite(draws[1:])], max(self.independent, 2)
         ends = np.quantile(finite if len(finite) else draws[:1], [0.025, 0.975])
-        widening = stdtrit(n - 1, 0.975) / ndtri(0.975) * math.sqrt(n / (n - 1))
+        # Overlapping units tell half as much again about the spread as about the mean.
+        degrees_of_freedom = min(1.5 * (n - 1), max(self.units - 1, 1))
+        widening = (
+            stdtrit(degrees_of_freedom, 0.975) / ndtri(0.975) * math.sqrt(self.units / (n - 1))
+        )
         low, high = draws[0] + widening * (ends - draws[0])
         return float(low), float(high)
 
@@ -201,15 +214,16 @@ class Comparison:
     def _verdict(self, model: str, other: str) -> Verdict:
         """A model wins, or is worse, only if the interval of its gain leaves out zero."""
         metric, (low, high) = self.metric, self._gain(model, other, self.metric)
+        first, second = self.scored[model][metric][0], self.scored[other][metric][0]
         scores = Message(
             "{metric} {first} against {second}",
             metric=metric_label(metric),
-            first=format_score(self.scored[model][metric][0], metric),
-            second=format_score(self.scored[other][metric][0], metric),
+            first=format_score(first, metric),
+            second=format_score(second, metric),
         )
-        facts = {"model": self.phrases.get(model, model), "other": self.phrases.get(other, other)}
+        names = {"model": self.phrases.get(model, model), "other": self.phrases.get(other, other)}
+        facts = names | {"scores": scores}
         if not self.bootstrap.enough_data:
-            facts["scores"] = scores
             text = Message(
                 "{model} has too little data to compare with {other}: {scores}.", **facts
             )
@@ -224,7 +238,9 @@ class Comparison:
             return Verdict(Message("{model} beats {other}: {scores}.", **facts), "good")
         if high < 0:
             return Verdict(Message("{model} is worse than {other}: {scores}.", **facts), "bad")
-        text = Message(
-            "{model} is no better than {other}, as far as this data can show: {scores}.", **facts
-        )
+        lead = second - first if metric in LOWER_IS_BETTER else first - second
+        if lead > _LARGE_LEAD * abs(second):
+            text = Message("{model} leads {other}, but that may be chance: {scores}.", **facts)
+        else:
+            text = Message("{model} is no better than {other} on this data: {scores}.", **facts)
         return Verdict(text, "unsure")

@@ -99,7 +99,7 @@ class Cutoffs:
         peers: Mapping[str, np.ndarray] | None = None,
     ) -> Comparison:
         """Score each model's (forecasts, steps, 5) beside the baselines and `peers`' medians."""
-        baselines, bootstrap = {**(peers or {}), **self.baselines}, Bootstrap(self._units(), seed)
+        baselines, bootstrap = {**(peers or {}), **self.baselines}, self._bootstrap(seed)
         points = {name: q[..., MEDIAN] for name, q in quantiles.items()} | baselines
         scored = {
             name: metrics.averaged(self.errors(point, quantiles.get(name)), bootstrap.mean)
@@ -110,18 +110,18 @@ class Cutoffs:
         phrases: dict[str, str] = {_MODEL: Message("The model"), **metrics.PHRASES}
         return Comparison(scored, [*quantiles], [*baselines], metric, bootstrap, phrases)
 
-    def _units(self) -> np.ndarray:
-        """What counts as independent: whole series or periods of time, whichever are more.
+    def _bootstrap(self, seed: int) -> Bootstrap:
+        """Resample whole series or periods of time, whichever has more that are independent.
 
-        A period is a horizon long at least, as forecasts that overlap share their errors.
+        Forecasts that overlap share their errors, so time has one independent period a horizon.
         """
         block = self.panel.block[self.series]
         age = self.panel.ends[block] - self.rows
         span = int(np.ptp(age))
-        periods = min(1 + span // self.horizon, _MAX_PERIODS)
-        if len(np.unique(block)) > periods:
-            return block
-        return (age - age.min()) * periods // (span + 1)
+        independent = min(1 + span / self.horizon, len(np.unique(age)), _MAX_PERIODS)
+        if len(np.unique(block)) > independent:
+            return Bootstrap(block, seed)
+        return Bootstrap((age - age.min()) * _MAX_PERIODS // (span + 1), seed, independent)
 
 
 @dataclass(frozen=True)
