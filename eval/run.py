@@ -53,10 +53,10 @@ def run(
     options = EvaluateOptions(**keywords)
     gates = [Gate.parse(bound, True) for bound in at_least or ()]
     gates += [Gate.parse(bound, False) for bound in at_most or ()]
-    asked = [
-        name for given in (*(task or []), *command.args) for name in GROUPS.get(given, [given])
+    requested = [
+        name for typed in (*(task or []), *command.args) for name in GROUPS.get(typed, [typed])
     ]
-    if unknown := [name for name in asked if name not in TASKS]:
+    if unknown := [name for name in requested if name not in TASKS]:
         raise InputError(
             "There is no task {unknown!r}. Choose from: {names}.",
             unknown=unknown[0],
@@ -69,12 +69,12 @@ def run(
     report = Report.start(device, options.seed)
     if data:
         _run_on_file(report, model or ["general"], data, options, device, out)
-    for name in dict.fromkeys(asked or ([] if data else QUICK)):
+    for name in dict.fromkeys(requested or ([] if data else QUICK)):
         report.write(out, ["report.json"])  # what is done survives whatever this task does
         with cli.progress_bar(name) as progress:
             context = Context(Data(data_dir, not offline), device, options.seed, progress)
             _run_task(report, name, context)
-    for parent in (nlp.PRETRAINED_DIR, timeseries.PRETRAINED_DIR) if asked or not data else ():
+    for parent in (nlp.PRETRAINED_DIR, timeseries.PRETRAINED_DIR) if requested or not data else ():
         for name in rnnkit.model_folder.bundled(parent):
             report.record(f"{parent.parent.name}: {name}", parent / name)
     results = [result for _, result in report.sections]
@@ -82,7 +82,11 @@ def run(
     report.write(out)
     print(report.json() if as_json else report.markdown(), end="")
     cli.note(f"Wrote report.json, report.md and report.html in {out}.")
-    if report.failed or (asked and report.skipped) or any(g.mood == "bad" for g in report.gates):
+    if (
+        report.failed
+        or (requested and report.skipped)
+        or any(g.mood == "bad" for g in report.gates)
+    ):
         raise typer.Exit(1)
 
 

@@ -15,6 +15,7 @@ import nlp
 from nlp.generation.settings import (
     DEFAULT_GENERATOR,
     DEFAULT_POET,
+    MAX_SAMPLES,
     GenerateOptions,
     GeneratorFitOptions,
     PoemOptions,
@@ -181,7 +182,7 @@ def dedupe(
 @cli.with_options(GenerateOptions, FileOptions)
 def generate(
     prompt: Annotated[str, Argument(help="The text to continue.")] = "",
-    count: Annotated[int, Option("--samples", help="How many to write.")] = 1,
+    count: Annotated[int, Option("--samples", min=1, max=MAX_SAMPLES, help="How many.")] = 1,
     corpus: CorpusFile = None,
     model: cli.ModelName = DEFAULT_GENERATOR,
     device: cli.Device = "auto",

@@ -15,7 +15,17 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, Self, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    Self,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from rnnkit.errors import InputError
 from rnnkit.messages import Message, option_name
@@ -23,12 +33,14 @@ from rnnkit.messages import Message, option_name
 Result = TypeVar("Result")
 
 _WRONG = object()  # what `_convert` gives for a value of another type
-_TYPE_NAMES = {
+_TYPE_NAMES: dict[Any, Message] = {
     bool: Message("true or false"),
     int: Message("a whole number"),
     float: Message("a number"),
     str: Message("a text"),
-    Path: Message("a path"),
+    os.PathLike: Message("a path"),
+    abc.Iterable: Message("a table"),
+    abc.Callable: Message("a function"),
 }
 
 
@@ -44,10 +56,11 @@ class Option:
     low: float | None = None
     above: float | None = None  # a lower bound that is itself refused
     high: float | None = None
+    finite: bool = True
     read_as: Any = None  # overrules `type`
     flags: str = ""  # of the command, where they are not the name with dashes
 
-    @property
+    @functools.cached_property
     def members(self) -> list[Any]:
         """The types that it allows, with a list's items in place of the list."""
         return [
@@ -69,8 +82,7 @@ class Option:
     def check(self, value: object) -> Any:
         """`value` in plain Python types, or an error that says what is allowed."""
         converted = _convert(value, self.hint)
-        items = converted if isinstance(converted, list) else [converted]
-        if converted is _WRONG or not all(map(self._in_range, items)):
+        if converted is _WRONG or not self._in_range(converted):
             raise InputError(
                 "{name} must be {allowed}, not {value!r:.40}.",
                 name=option_name(self.name),
@@ -80,8 +92,11 @@ class Option:
         return converted
 
     def _in_range(self, value: Any) -> bool:
+        if isinstance(value, list | dict) and Iterable[Any] not in self.members:  # not a table
+            return all(map(self._in_range, value.values() if isinstance(value, dict) else value))
         return not isinstance(value, int | float) or (
-            (self.low is None or value >= self.low)
+            (not self.finite or abs(value) < math.inf)
+            and (self.low is None or value >= self.low)
             and (self.above is None or value > self.above)
             and (self.high is None or value <= self.high)
         )
@@ -89,8 +104,13 @@ class Option:
     def _allowed(self) -> Message:
         if get_origin(self.type) is Literal:
             return Message("one of {choices}", choices=", ".join(map(str, get_args(self.type))))
-        name = getattr(self.type, "__name__", "")
-        kind = _TYPE_NAMES.get(self.type, Message("of the type {name}", name=name))
+        types = [get_origin(member) or member for member in self.members]
+        names = [
+            _TYPE_NAMES.get(kind) or Message("a {name}", name=kind.__name__)
+            for kind in dict.fromkeys(types)
+            if kind is not str or os.PathLike not in types
+        ]
+        kind = functools.reduce(lambda a, b: Message("{a} or {b}", a=a, b=b), names)
         if self.low is not None and self.high is not None:
             kind = Message("{kind} from {low} to {high:,}", kind=kind, low=self.low, high=self.high)
         elif self.low is not None:
@@ -115,6 +135,8 @@ def check(name: str, value: object, hint: Any, **bounds: Any) -> Any:
 class Options:
     """The base of a frozen dataclass whose fields are checked against their types and bounds."""
 
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
     def __post_init__(self) -> None:
         for name, declared in self.options().items():
             if (value := getattr(self, name)) is not declared.default:
@@ -126,13 +148,13 @@ class Options:
         hints = get_type_hints(cls)
         return {
             field.name: Option(field.name, hints[field.name], field.default, **field.metadata)
-            for field in fields(cls)  # type: ignore[arg-type]
+            for field in fields(cls)
         }
 
     @classmethod
     def field(cls, name: str) -> Any:
         """One of this class's fields, for another class to have too."""
-        original = next(field for field in fields(cls) if field.name == name)  # type: ignore[arg-type]
+        original = cls.__dataclass_fields__[name]
         return option(original.default, **original.metadata)
 
     @classmethod
@@ -206,13 +228,12 @@ def _convert(value: Any, hint: Any) -> Any:
     if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
         value = value.item()
     number = isinstance(value, int | float) and not isinstance(value, bool)
-    number = number and abs(value) < math.inf
     for kind in _alternatives(hint):
         if kind is bool:
             if isinstance(value, int) and value in (0, 1):
                 return bool(value)
         elif kind is int:
-            if number and value == int(value):
+            if number and value % 1 == 0:
                 return int(value)
         elif kind is float:
             if number:

@@ -45,7 +45,7 @@ class Layout(FileOptions):
         None, "May go below zero", "May a forecast be below zero?", flags="--signed/--unsigned"
     )
     missing: float | Sequence[float] | None = option(
-        None, "Numbers that mean no value", "A number that stands for no value."
+        None, "Numbers that mean no value", "A number that stands for no value.", finite=False
     )
 
     def __post_init__(self) -> None:

@@ -22,7 +22,7 @@ from nlp import (
 from rnnkit import Bootstrap, Chart, Comparison, InputError, Line, Message, sentences
 
 BITS = "bits_per_character"
-FEWEST, MOST = 300, 2_000_000  # characters
+_MIN_CHARACTERS, _MAX_CHARACTERS = 300, 2_000_000  # characters
 _STRETCH, _PIECE = 200, 200_000
 
 
@@ -36,12 +36,12 @@ def score_text(
     context: int | None = None,
     peers: Mapping[str, np.ndarray] | None = None,
 ) -> Result:
-    """`corpus` is what they learned. With `context`, each is also given that short a memory."""
-    if not FEWEST <= len(text.strip()) <= MOST:
+    """`corpus` is what they learned. With `context`, each is also scored with that little."""
+    if not _MIN_CHARACTERS <= len(text.strip()) <= _MAX_CHARACTERS:
         raise InputError(
             "A generator is scored on {fewest} to {most:,} characters, not {count:,}.",
-            fewest=FEWEST,
-            most=MOST,
+            fewest=_MIN_CHARACTERS,
+            most=_MAX_CHARACTERS,
             count=len(text.strip()),
         )
     bits = {name: generator.surprise(text) for name, generator in generators.items()}
@@ -50,9 +50,8 @@ def score_text(
     ngram, bits[ngram], about_ngram = _ngram(text, corpus)
     baselines = {ngram: bits[ngram], **(peers or {})}
     bits |= baselines
-    bootstrap = Bootstrap(
-        np.arange(len(text)) // max(min(_STRETCH, len(text) // 9), len(text) // 200), seed
-    )
+    stretch = max(min(_STRETCH, len(text) // 9), len(text) // 200)
+    bootstrap = Bootstrap(np.arange(len(text)) // stretch, seed)
     means = {name: bootstrap.mean(values) for name, values in bits.items()}
     best = min((means[name] for name in baselines), key=lambda mean: mean[0])
     scored = {
@@ -68,30 +67,32 @@ def score_text(
 
     slices = _slices(text, generators)
     if corpus:
-        learned = read_texts(corpus)
+        training_text = read_texts(corpus)
         slices[SEEN] = np.zeros(len(text), bool)
-        for at in range(0, len(text), _PIECE):
-            for start, end in find_copies(text[at : at + _PIECE], learned, corpus.items).spans:
-                slices[SEEN][at + start : at + end] = True
+        for offset in range(0, len(text), _PIECE):
+            for start, end in find_copies(
+                text[offset : offset + _PIECE], training_text, corpus.items
+            ).spans:
+                slices[SEEN][offset + start : offset + end] = True
         result.verdicts.append(overlap_verdict(slices[SEEN].mean()))
         copying = Message("Copying is measured on 20,000 characters drawn at the default settings.")
         result.method = sentences(result.method, copying)
     for name, generator in generators.items():
-        drawn = generator.samples("", 20 if corpus else 1, length=1000, seed=seed)
-        result.samples[name] = drawn[0][:250] + drawn[0][250:400].split("\n")[0]
+        samples = generator.samples("", 20 if corpus else 1, length=1000, seed=seed)
+        result.samples[name] = samples[0][:250] + samples[0][250:400].split("\n")[0]
         if corpus:
-            copied = generator.copied("\n".join(drawn), corpus)
+            copied = generator.copied("\n".join(samples), corpus)
             result.rows[name]["percent_copied"] = 100 * copied.share
 
     shown = {name: bits[name] for name in (*generators, ngram)}
     edges = np.linspace(0, len(text), min(60, len(text) // 100), endpoint=False, dtype=int)
-    along, sizes = [], np.diff([*edges, len(text)])
+    curves, sizes = [], np.diff([*edges, len(text)])
     for name, values in shown.items():
         style = "reference" if name == ngram else "line"
-        along.append(Line.of(name, edges, np.add.reduceat(values, edges) / sizes, style=style))
+        curves.append(Line.of(name, edges, np.add.reduceat(values, edges) / sizes, style=style))
     per_character = Message("Bits per character")
     result.charts = [
-        Chart(Message("Along the text"), Message("Character"), per_character, along, True)
+        Chart(Message("Along the text"), Message("Character"), per_character, curves, True)
     ]
     lines = _by_line(text, shown)
     result.details = [slice_table(Message("Bits by kind of character"), slices, shown, ".2f")]
@@ -116,7 +117,7 @@ def _ngram(text: str, corpus: Corpus | None) -> tuple[str, np.ndarray, str]:
         return Message("Kneser-Ney {order}-gram", order=order), bits, method
     halves = text[: len(text) // 2], text[len(text) // 2 :]
     crossed = [
-        ngram_surprise(Corpus.of(b.strip().ljust(FEWEST, ".")), a)[1]
+        ngram_surprise(Corpus.of(b.strip().ljust(_MIN_CHARACTERS, ".")), a)[1]
         for a, b in (halves, halves[::-1])
     ]
     method = Message(

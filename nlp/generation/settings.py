@@ -42,7 +42,7 @@ class Plan(Options):
     weight_decay: float = option(0.15, low=0)
     dropout: float = option(0.0, low=0, high=1)
     weight_drop: float = option(0.0, low=0, high=1)  # dropout on the recurrent weights
-    epochs: float = option(math.inf, above=0)  # at most, under a budget in seconds
+    epochs: float = option(math.inf, above=0, finite=False)  # at most, under a budget in seconds
 
 
 @dataclass(frozen=True)
