@@ -1,4 +1,4 @@
-"""Text normalization: the ways of typing the same thing are made alike."""
+"""Text normalization: the ways of typing the same thing are folded into one."""
 
 from __future__ import annotations
 
@@ -19,26 +19,11 @@ _INVISIBLE = "\0\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff"
 TYPOGRAPHY = {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "−": "-"}
 
 
-@functools.cache
-def _folding() -> list[int | None]:
-    """For `str.translate`. Traditional characters are simplified one by one, for speed."""
-    hanzi = [chr(code) for code in range(0x3400, 0xA000)]
-    simple = opencc.OpenCC("t2s").convert("\n".join(hanzi)).split("\n")
-    swaps = {old: new for old, new in zip(hanzi, simple, strict=True) if old != new}
-    swaps |= {"著": "着", "妳": "你", **TYPOGRAPHY}
-    table: list[int | None] = list(range(0x10000))
-    for old, new in swaps.items():
-        table[ord(old)] = ord(swaps.get(new, new))
-    for character in _INVISIBLE:
-        table[ord(character)] = None
-    return table
-
-
 def normalize(text: str) -> str:
     """Half-width, lower-case, simplified, singly spaced, and without closing punctuation."""
     text = unicodedata.normalize("NFKC", text).lower()
     if not (text.isascii() and text.isprintable()):
-        text = text.translate(_folding())
+        text = text.translate(_folding_table())
     text = " ".join(text.split())
     return text.rstrip(_TRAILING) or text
 
@@ -69,3 +54,18 @@ def normalize_checked(texts: Iterable[str], name: str) -> list[str]:
             )
         raise InputError("{name} is empty. Give a sentence to compare.", name=name)
     return normalized
+
+
+@functools.cache
+def _folding_table() -> list[int | None]:
+    """For `str.translate`. Traditional characters are simplified one by one, for speed."""
+    hanzi = [chr(code) for code in range(0x3400, 0xA000)]
+    simple = opencc.OpenCC("t2s").convert("\n".join(hanzi)).split("\n")
+    swaps = {old: new for old, new in zip(hanzi, simple, strict=True) if old != new}
+    swaps |= {"著": "着", "妳": "你", **TYPOGRAPHY}
+    table: list[int | None] = list(range(0x10000))
+    for old, new in swaps.items():
+        table[ord(old)] = ord(swaps.get(new, new))
+    for character in _INVISIBLE:
+        table[ord(character)] = None
+    return table

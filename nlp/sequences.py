@@ -9,7 +9,7 @@ import numpy as np
 
 from rnnkit import ranks
 
-_TOKENS_A_BATCH = 8192
+_MAX_BATCH_TOKENS = 8192
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class Sequences:
     offsets: np.ndarray
 
     @classmethod
-    def joined(cls, *parts: Sequences) -> Sequences:
-        lengths = np.concatenate([[0], *(part.lengths for part in parts)])
-        return cls(np.concatenate([part.ids for part in parts]), lengths.cumsum())
+    def joined(cls, *batches: Sequences) -> Sequences:
+        lengths = np.concatenate([[0], *(batch.lengths for batch in batches)])
+        return cls(np.concatenate([batch.ids for batch in batches]), lengths.cumsum())
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -42,8 +42,8 @@ class Sequences:
         starts = self.offsets[rows]
         lengths = self.offsets[rows + 1] - starts
         offsets = np.concatenate([[0], np.cumsum(lengths)])
-        at = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
-        return Sequences(self.ids[at], offsets)
+        positions = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Sequences(self.ids[positions], offsets)
 
     def padded(self) -> np.ndarray:
         """(sequences, longest), with zeros after each sequence's end."""
@@ -56,7 +56,7 @@ class Sequences:
 def batches_by_length(
     lengths: np.ndarray, rows: int, tokens: int, rng: np.random.Generator | None = None
 ) -> list[np.ndarray]:
-    """Every index once, in batches of like length that hold at most `rows` and `tokens` padded.
+    """Length bucketing: every index once, in batches of at most `rows` and `tokens` when padded.
 
     With `rng`, near lengths mix and the batches are shuffled. A batch has one row at least.
     """
@@ -81,10 +81,10 @@ class BatchSampler:
 
     def _shuffle(self, epoch: int) -> list[np.ndarray]:
         rng = np.random.default_rng([self.seed, epoch])
-        return batches_by_length(self.lengths, self.batch, _TOKENS_A_BATCH, rng)
+        return batches_by_length(self.lengths, self.batch, _MAX_BATCH_TOKENS, rng)
 
     def rows(self, step: int) -> np.ndarray:
-        """This process's part of the batch."""
+        """This process's shard of the step's batch."""
         epoch, position = divmod(step, self.steps)
         if epoch != self._epoch:
             self._epoch, self._batches = epoch, self._shuffle(epoch)

@@ -26,17 +26,13 @@ from rnnkit.nn.cpu_kernels import kernel
 from rnnkit.settings import PathLike
 
 UNKNOWN = 0
+HANZI = "\u3400-\u9fff"
+
 _SPACE = ord(" ")
-_CODE_BITS = 21
-
-
-def code_points(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
-
-
-def _concatenate(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    ends = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
-    return code_points("".join(texts)), ends
+_CODE_BITS = 21  # of a Unicode code point
+_UNKNOWN_BITS = 16  # the cost of spelling out an unknown character
+_CHINESE_WORD = re.compile(f"[{HANZI}]{{2,6}}")
+_SPACED_WORD = re.compile("[a-z\xdf-\u052f]+")
 
 
 class Vocabulary:
@@ -53,8 +49,8 @@ class Vocabulary:
         text = "".join(texts)
         counts = np.zeros(1 << _CODE_BITS, np.int64)
         for start in range(0, len(text), 1 << 22):
-            piece = np.bincount(code_points(text[start : start + (1 << 22)]))
-            counts[: len(piece)] += piece
+            chunk_counts = np.bincount(code_points(text[start : start + (1 << 22)]))
+            counts[: len(chunk_counts)] += chunk_counts
         codes = np.flatnonzero(counts >= min_count)
         return cls(map(chr, codes[np.argsort(-counts[codes], kind="stable")]))
 
@@ -76,7 +72,7 @@ class Vocabulary:
         return self.entries[token - 1] if token > 0 else chr(-token)
 
     @cached_property
-    def _by_code(self) -> np.ndarray:
+    def _id_by_code(self) -> np.ndarray:
         table = np.zeros(1 << _CODE_BITS, np.int32)
         for entry, i in self.ids.items():
             if len(entry) == 1:
@@ -85,7 +81,7 @@ class Vocabulary:
 
     def character_ids(self, text: str) -> np.ndarray:
         """One id for each character of `text`."""
-        return self._by_code[code_points(text)]
+        return self._id_by_code[code_points(text)]
 
     @cached_property
     def _trie(self) -> tuple[np.ndarray, np.ndarray]:
@@ -99,93 +95,50 @@ class Vocabulary:
         return Sequences(*_segment(*_concatenate(texts), *self._trie))
 
 
-@kernel
-def _slot(edges: Any, node: int, code: int) -> int:
-    """The trie is a hash table of edges, and a node is the slot of the edge that leads to it."""
-    key = (node << _CODE_BITS) | code
-    slot = (key * 0x9E3779B97F4A7C1 >> 24) & (len(edges) - 1)
-    while edges[slot] != key and edges[slot] >= 0:
-        slot = (slot + 1) & (len(edges) - 1)
-    return slot
+def code_points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
 
 
-@kernel
-def _build_trie(codes: Any, ends: Any) -> Any:
-    size = 2
-    while size <= 2 * len(codes):
-        size *= 2
-    edges, tokens = np.full(size, -1, np.int64), np.zeros(size, np.int32)
-    for entry in range(len(ends)):
-        node = size  # the root
-        for at in range(ends[entry - 1] if entry else 0, ends[entry]):
-            slot = _slot(edges, node, codes[at])
-            edges[slot] = (node << _CODE_BITS) | codes[at]
-            node = slot
-        if node < size:
-            tokens[node] = entry + 1
-    return edges, tokens
+def widths(text: str) -> np.ndarray:
+    """Each character's worth in letters: a Chinese, Japanese or Korean one counts as four."""
+    codes = code_points(text)
+    wide = ((codes >= 0x2E80) & (codes < 0x10000)) | (codes >= 0x20000)
+    return np.where(wide, 4, 1).astype(np.int32)
 
 
-@numba.njit(inline="always")
-def _is_spaced(code: int) -> bool:
-    """Latin, Greek and Cyrillic letters."""
-    return 0x61 <= code <= 0x7A or 0x41 <= code <= 0x5A or 0xDF <= code <= 0x52F
+def is_hanzi(character: str) -> bool:
+    return unicodedata.name(character, "").startswith("CJK UNIFIED")
 
 
-@kernel
-def _respace(codes: Any, out: Any) -> int:
-    """Put one space before each spaced word, keep one between digits, and drop the rest."""
-    n, before = 0, _SPACE
-    for code in codes:
-        digits = n > 0 and before == _SPACE and 0x30 <= code <= 0x39 and 0x30 <= out[n - 1] <= 0x39
-        if digits or (_is_spaced(code) and not _is_spaced(before)):
-            out[n] = _SPACE
-            n += 1
-        if code != _SPACE:
-            out[n] = code
-            n += 1
-        before = code
-    return n
+def nearest_character_ids(text: str, vocabulary: Vocabulary) -> np.ndarray:
+    """One id a character. An unknown one is read as its nearest known form, if it has one."""
+    if not isinstance(text, str):
+        raise InputError("Expected a text, not {text!r:.40}.", text=text)
+    fallbacks = {}
+    for character in set(text) - vocabulary.ids.keys():
+        unaccented = unicodedata.normalize("NFKD", character)[0]
+        forms = [TYPOGRAPHY.get(character, unaccented), character.swapcase()]
+        if is_hanzi(character):
+            forms.append(normalize(character))
+        elif "!" <= character <= "~":
+            forms.append("。" if character == "." else chr(ord(character) + 0xFEE0))  # full width
+        fallbacks[ord(character)] = next((f for f in forms if f in vocabulary), character)
+    return vocabulary.character_ids(text.translate(fallbacks) if fallbacks else text)
 
 
-@kernel
-def _segment(codes: Any, ends: Any, edges: Any, tokens: Any) -> Any:
-    ids, offsets = np.empty(2 * len(codes), np.int32), np.zeros(len(ends) + 1, np.int64)
-    text, first, width = np.empty_like(ids), np.empty_like(ids), np.empty_like(ids)
-    cost = np.empty(len(ids) + 1, np.float64)  # of the cheapest way from a position to the end
-    count = 0
-    for row in range(len(ends)):
-        n = _respace(codes[ends[row - 1] if row else 0 : ends[row]], text)
-        cost[n] = 0
-        for start in range(n - 1, -1, -1):
-            cost[start], first[start], width[start] = cost[start + 1] + 100, -text[start], 1
-            node = len(edges)
-            for at in range(start, n):
-                node = _slot(edges, node, text[at])
-                if edges[node] < 0:
-                    break
-                if tokens[node]:
-                    total = cost[at + 1] + 20 + np.log(tokens[node])  # Zipf: rank gives frequency
-                    if total < cost[start]:
-                        cost[start], first[start] = total, tokens[node]
-                        width[start] = at + 1 - start
-        at = 0
-        while at < n:
-            ids[count] = first[at]
-            count += 1
-            at += width[at]
-        offsets[row + 1] = count
-    return ids[:count].copy(), offsets
+def from_line_start(text: str, vocabulary: Vocabulary) -> np.ndarray:
+    """The ids of a line break and then of `text`."""
+    return np.append(vocabulary.character_ids("\n"), nearest_character_ids(text, vocabulary))
 
 
-HANZI = "\u3400-\u9fff"
-_CHINESE_WORD = re.compile(f"[{HANZI}]{{2,6}}")
-_SPACED_WORD = re.compile("[a-z\xdf-\u052f]+")
+def unknown_bits(ids: np.ndarray) -> np.ndarray:
+    """What a language model pays to say which character each unknown one is."""
+    return np.float32(_UNKNOWN_BITS) * (ids == UNKNOWN)
 
 
 @functools.cache
 def segmenter() -> Any:
-    """A private one, so that jieba's global one, its log and its cache in /tmp are left alone."""
+    """A private jieba tokenizer: the global one, its log and its cache in /tmp are left alone."""
     with warnings.catch_warnings(action="ignore"):
         import jieba
 
@@ -203,63 +156,112 @@ def read_dictionary(path: PathLike) -> list[str]:
 
 def as_entry(word: str) -> str:
     """A word as a vocabulary holds it, with a space before each run of spaced letters only."""
-    return "".join(_SPACED_WORD.sub(r" \g<0>", part) for part in word.split())
+    return "".join(_SPACED_WORD.sub(r" \g<0>", piece) for piece in word.split())
 
 
 def count_words(texts: Iterable[str], dictionary: Sequence[str] = ()) -> Counter[str]:
     """Vocabulary entries for the words of normalized texts. Numbers are never words."""
     counts: Counter[str] = Counter()
-    chinese = []
+    non_ascii = []
     for text in texts:
         counts.update(f" {word}" for word in _SPACED_WORD.findall(text) if len(word) <= 20)
         if not text.isascii():
-            chinese.append(text)
-    if chinese:
+            non_ascii.append(text)
+    if non_ascii:
         tokenizer = segmenter()
         if dictionary:
             tokenizer = copy.copy(tokenizer)
             tokenizer.FREQ = dict(tokenizer.FREQ)
             for word in dictionary:
                 tokenizer.add_word(word)
-        counts.update(filter(_CHINESE_WORD.fullmatch, tokenizer.cut("\n".join(chinese))))
+        counts.update(filter(_CHINESE_WORD.fullmatch, tokenizer.cut("\n".join(non_ascii))))
     return counts
 
 
-_UNKNOWN_BITS = 16
+def _concatenate(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The code points of all the texts, and where each text ends."""
+    ends = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
+    return code_points("".join(texts)), ends
 
 
-def widths(text: str) -> np.ndarray:
-    """A Chinese, Japanese or Korean character says about as much as four letters."""
-    codes = code_points(text)
-    wide = ((codes >= 0x2E80) & (codes < 0x10000)) | (codes >= 0x20000)
-    return np.where(wide, 4, 1).astype(np.int32)
+@kernel
+def _slot(edges: Any, node: int, code: int) -> int:
+    """The trie is a hash table of edges, and a node is the slot of the edge that leads to it."""
+    key = (node << _CODE_BITS) | code
+    slot = (key * 0x9E3779B97F4A7C1 >> 24) & (len(edges) - 1)
+    while edges[slot] != key and edges[slot] >= 0:
+        slot = (slot + 1) & (len(edges) - 1)
+    return slot
 
 
-def unknown_bits(ids: np.ndarray) -> np.ndarray:
-    """What a language model pays to say which character each unknown one is."""
-    return np.float32(_UNKNOWN_BITS) * (ids == UNKNOWN)
+@kernel
+def _build_trie(codes: Any, ends: Any) -> Any:
+    """Each slot's edge, and the token that ends at its node, or 0."""
+    size = 2
+    while size <= 2 * len(codes):
+        size *= 2
+    edges, tokens = np.full(size, -1, np.int64), np.zeros(size, np.int32)
+    for entry in range(len(ends)):
+        node = size  # the root
+        for i in range(ends[entry - 1] if entry else 0, ends[entry]):
+            slot = _slot(edges, node, codes[i])
+            edges[slot] = (node << _CODE_BITS) | codes[i]
+            node = slot
+        if node < size:
+            tokens[node] = entry + 1
+    return edges, tokens
 
 
-def is_hanzi(character: str) -> bool:
-    return unicodedata.name(character, "").startswith("CJK UNIFIED")
+@numba.njit(inline="always")
+def _is_spaced(code: int) -> bool:
+    """Latin, Greek and Cyrillic letters."""
+    return 0x61 <= code <= 0x7A or 0x41 <= code <= 0x5A or 0xDF <= code <= 0x52F
 
 
-def from_line_start(text: str, vocabulary: Vocabulary) -> np.ndarray:
-    """The ids of a line break and then of `text`."""
-    return np.append(vocabulary.character_ids("\n"), nearest_character_ids(text, vocabulary))
+@kernel
+def _respace(codes: Any, out: Any) -> int:
+    """Put one space before each spaced word, keep one between digits, and drop the rest."""
+    n, previous = 0, _SPACE
+    for code in codes:
+        digits = (
+            n > 0 and previous == _SPACE and 0x30 <= code <= 0x39 and 0x30 <= out[n - 1] <= 0x39
+        )
+        if digits or (_is_spaced(code) and not _is_spaced(previous)):
+            out[n] = _SPACE
+            n += 1
+        if code != _SPACE:
+            out[n] = code
+            n += 1
+        previous = code
+    return n
 
 
-def nearest_character_ids(text: str, vocabulary: Vocabulary) -> np.ndarray:
-    """One id a character. An unknown one is read as its nearest known form, if it has one."""
-    if not isinstance(text, str):
-        raise InputError("Expected a text, not {text!r:.40}.", text=text)
-    fallbacks = {}
-    for character in set(text) - vocabulary.ids.keys():
-        unaccented = unicodedata.normalize("NFKD", character)[0]
-        forms = [TYPOGRAPHY.get(character, unaccented), character.swapcase()]
-        if is_hanzi(character):
-            forms.append(normalize(character))
-        elif "!" <= character <= "~":
-            forms.append("。" if character == "." else chr(ord(character) + 0xFEE0))  # full width
-        fallbacks[ord(character)] = next((f for f in forms if f in vocabulary), character)
-    return vocabulary.character_ids(text.translate(fallbacks) if fallbacks else text)
+@kernel
+def _segment(codes: Any, ends: Any, edges: Any, tokens: Any) -> Any:
+    """Ids and offsets. The best way on from `i` starts with `first[i]`, of `width[i]` codes."""
+    ids, offsets = np.empty(2 * len(codes), np.int32), np.zeros(len(ends) + 1, np.int64)
+    text, first, width = np.empty_like(ids), np.empty_like(ids), np.empty_like(ids)
+    cost = np.empty(len(ids) + 1, np.float64)  # of the cheapest way from a position to the end
+    count = 0
+    for row in range(len(ends)):
+        n = _respace(codes[ends[row - 1] if row else 0 : ends[row]], text)
+        cost[n] = 0
+        for start in range(n - 1, -1, -1):
+            cost[start], first[start], width[start] = cost[start + 1] + 100, -text[start], 1
+            node = len(edges)
+            for i in range(start, n):
+                node = _slot(edges, node, text[i])
+                if edges[node] < 0:
+                    break
+                if tokens[node]:
+                    total = cost[i + 1] + 20 + np.log(tokens[node])  # Zipf: rank gives frequency
+                    if total < cost[start]:
+                        cost[start], first[start] = total, tokens[node]
+                        width[start] = i + 1 - start
+        i = 0
+        while i < n:
+            ids[count] = first[i]
+            count += 1
+            i += width[i]
+        offsets[row + 1] = count
+    return ids[:count].copy(), offsets

@@ -14,7 +14,7 @@ import numpy as np
 from rnnkit.nn.cpu_kernels import kernel
 
 WINDOW = 2048  # characters looked back
-LENGTHS = 16  # of a match that are told apart, from none to 15 or more
+MATCH_LENGTHS = 16  # that are told apart, from no match to 15 characters or more
 MAX_ALPHABET = 32_000  # ids are 16 bits wide
 
 
@@ -25,6 +25,13 @@ def new_window(rows: int) -> np.ndarray:
     return window
 
 
+def find_matches(ids: np.ndarray, window: np.ndarray | None = None) -> np.ndarray:
+    """(rows, time, 2) matches of (rows, time) `ids`, which go on from `window` if it is given."""
+    out = np.empty((*ids.shape, 2), np.int16)
+    update_matches(np.array(ids, np.int32), new_window(len(ids)) if window is None else window, out)
+    return out
+
+
 @kernel
 def update_matches(ids: Any, window: Any, out: Any) -> None:
     """Read (rows, time) `ids`; write the candidate and its match's length to `out[row, time]`."""
@@ -32,9 +39,10 @@ def update_matches(ids: Any, window: Any, out: Any) -> None:
         ring, runs = window[row, : 2 * WINDOW], window[row, 2 * WINDOW : 3 * WINDOW]
         start = np.int64(window[row, -1])
         for t in range(ids.shape[1]):
-            token, recent, best = np.int16(ids[row, t]), ring[start : start + WINDOW], np.int16(0)
+            token, recent = np.int16(ids[row, t]), ring[start : start + WINDOW]
+            best = np.int16(0)  # a match's length and lag, packed so that one `max` finds both
             for lag in range(WINDOW):  # the nearest match wins a tie
-                run = min(np.int16(runs[lag] + 1), np.int16(LENGTHS - 1))
+                run = min(np.int16(runs[lag] + 1), np.int16(MATCH_LENGTHS - 1))
                 runs[lag] = run = run if recent[lag] == token else np.int16(0)
                 best = max(best, np.int16(run * WINDOW + WINDOW - 1 - lag))
             start = (start - 1) % WINDOW
@@ -43,13 +51,6 @@ def update_matches(ids: Any, window: Any, out: Any) -> None:
             out[row, t, 0] = ring[start + WINDOW - 1 - best % WINDOW] if length else 0
             out[row, t, 1] = length
         window[row, -1] = start
-
-
-def find_matches(ids: np.ndarray, window: np.ndarray | None = None) -> np.ndarray:
-    """(rows, time, 2) matches of (rows, time) `ids`, which go on from `window` if it is given."""
-    out = np.empty((*ids.shape, 2), np.int16)
-    update_matches(np.array(ids, np.int32), new_window(len(ids)) if window is None else window, out)
-    return out
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import random
 from collections.abc import Iterable
@@ -16,7 +17,7 @@ from rnnkit.settings import PathLike
 
 MIN_CHARACTERS, MAX_CHARACTERS = 100, 200_000_000
 _MAX_HELD_OUT = 30_000
-_STRETCHES = 10
+_MAX_BLOCKS = 10  # of running text; the tail of each is held out
 _SUFFIXES = (".txt", ".md", ".text", ".txt.gz")
 
 
@@ -38,10 +39,10 @@ class Corpus:
             )
         if items:
             return cls._of_items(text, seed)
-        size = -(-len(text) // min(_STRETCHES, 1 + len(text) // 20_000))
-        parts = [text[start : start + size] for start in range(0, len(text), size)]
-        held_out = min(max(size // 20, 20), _MAX_HELD_OUT // len(parts))
-        return cls("".join(p[:-held_out] for p in parts), "".join(p[-held_out:] for p in parts))
+        size = math.ceil(len(text) / min(_MAX_BLOCKS, 1 + len(text) // 20_000))
+        blocks = [text[start : start + size] for start in range(0, len(text), size)]
+        tail = min(max(size // 20, 20), _MAX_HELD_OUT // len(blocks))
+        return cls("".join(b[:-tail] for b in blocks), "".join(b[-tail:] for b in blocks))
 
     @classmethod
     def _of_items(cls, text: str, seed: int) -> Corpus:
@@ -51,9 +52,8 @@ class Corpus:
             raise InputError("The text has only one item. Give more lines, or use {--items=False}.")
         count = min(len(distinct) // 20, _MAX_HELD_OUT * len(lines) // len(text)) or 1
         held_out = dict.fromkeys(random.Random(seed).sample(distinct, count))
-        return cls(
-            "".join(line for line in lines if line not in held_out), "".join(held_out), items=True
-        )
+        train = "".join(line for line in lines if line not in held_out)
+        return cls(train, "".join(held_out), items=True)
 
 
 Texts = PathLike | Iterable[str] | Corpus
@@ -90,7 +90,18 @@ def read_texts(source: Texts, encoding: str | None = None) -> str:
                 "The texts are past the limit of {limit:,} characters.", limit=MAX_CHARACTERS
             )
         texts.append(text)
-    return "".join([*(f"{text.removesuffix(chr(10))}\n" for text in texts[:-1]), *texts[-1:]])
+    return "\n".join([text.removesuffix("\n") for text in texts[:-1]] + texts[-1:])
+
+
+def is_list(text: str) -> bool:
+    """Whether lines are items: none is long, and they are a few words or end a sentence each."""
+    head = text[:100_000].strip()
+    lines = _lines(head)
+    if len(lines) < 10 or head.count("\n") > 1.1 * len(lines) or max(map(len, lines)) > 100:
+        return False
+    names = sum(len(line) <= 30 and line.count(" ") < 4 and line[-1] not in ",，" for line in lines)
+    sentences = sum(line[-1] in ".!?。！？" for line in lines)
+    return max(names, sentences) > 0.9 * len(lines)
 
 
 def _files(source: PathLike) -> list[Path]:
@@ -104,27 +115,15 @@ def _files(source: PathLike) -> list[Path]:
     texts = [path for path in files if path.name.lower().endswith(_SUFFIXES)]
     if not texts:
         raise InputError("{source} holds no .txt or .md file.", source=source)
-    log.info(
-        Message(
-            "{source}: reading {count} text(s), and no other of its {files} files.",
-            source=source,
-            count=len(texts),
-            files=len(files),
-        )
+    note = Message(
+        "{source}: reading {count} text(s), and no other of its {files} files.",
+        source=source,
+        count=len(texts),
+        files=len(files),
     )
+    log.info(note)
     return texts
 
 
 def _lines(text: str) -> list[str]:
     return [line for line in map(str.strip, text.split("\n")) if line]
-
-
-def is_list(text: str) -> bool:
-    """Whether lines are items: none is long, and they are a few words or end a sentence each."""
-    head = text[:100_000].strip()
-    lines = _lines(head)
-    if len(lines) < 10 or head.count("\n") > 1.1 * len(lines) or max(map(len, lines)) > 100:
-        return False
-    names = sum(len(line) <= 30 and line.count(" ") < 4 and line[-1] not in ",，" for line in lines)
-    sentences = sum(line[-1] in ".!?。！？" for line in lines)
-    return max(names, sentences) > 0.9 * len(lines)

@@ -20,13 +20,13 @@ from rnnkit.model_folder import Weights, as_stored
 from rnnkit.settings import Cell, Run
 
 _LARGE_ALPHABET = 500  # characters past which the output layer shares the embedding table
-_CHARACTERS_A_WEIGHT = 20  # characters read for each weight, at which a budget is best spent
+_CHARACTERS_PER_WEIGHT = 20  # the compute-optimal ratio of text read to network size
 _MAX_EPOCHS, _TUNING_EPOCHS = 40, 7
 
 
 @dataclass(frozen=True)
 class Report:
-    """What training a generator came to."""
+    """How a newly trained generator scores, beside an n-gram baseline."""
 
     characters: int  # trained on
     held_out: int
@@ -57,11 +57,11 @@ def fit(text: Texts, options: GeneratorFitOptions) -> Generator:
     corpus, seed = read_corpus(text, options.encoding, options.items, options.seed), options.seed
     vocabulary = Vocabulary.of_characters(["\n", corpus.train])
     base, base_shape, familiar = None, None, 0.0
-    if old := options.load_base(Generator, options.base):
-        vocabulary, base_shape = old.vocabulary.extended(vocabulary.entries), old.shape
-        familiar = float(old.vocabulary.character_ids(corpus.validation).astype(bool).mean())
-        samples = old.samples("", 32, length=1000, temperature=1, seed=0, loop_control=False)
-        base = Base(old.weights, "\n".join(samples))
+    if model := options.load_base(Generator, options.base):
+        vocabulary, base_shape = model.vocabulary.extended(vocabulary.entries), model.shape
+        familiar = float(model.vocabulary.character_ids(corpus.validation).astype(bool).mean())
+        samples = model.samples("", 32, length=1000, temperature=1, seed=0, loop_control=False)
+        base = Base(model.weights, "\n".join(samples))
     vocabulary, cell = Vocabulary(vocabulary.entries[:MAX_ALPHABET]), options.cell or "lstm"
     plan = options.plan or choose_plan(corpus, len(vocabulary), cell, options, base_shape, familiar)
     plan = replace(plan, shape=base_shape or plan.shape)
@@ -73,7 +73,8 @@ def fit(text: Texts, options: GeneratorFitOptions) -> Generator:
     generator = Generator(plan.shape, vocabulary, as_stored(weights), options.device)
     generator.outcome, held_out = outcome, corpus.validation
     copies = generator.copied("\n".join(generator.samples("", 8, length=300, seed=seed)), corpus)
-    bits, (order, baseline) = generator.bits_per_character(held_out), ngram_bits(corpus, held_out)
+    bits = generator.bits_per_character(held_out)
+    order, baseline = ngram_bits(corpus, held_out)
     generator.report = Report(len(corpus.train), len(held_out), bits, order, baseline, copies)
     generator.card = (
         f"# A character {plan.shape.cell.upper()}\n\nTrained with rnnkit on "
@@ -98,16 +99,17 @@ def choose_plan(
     batch = 16 if characters < 100_000 else 32 if on_cpu or characters < 5_000_000 else 128
     if run.steps:
         characters_read = float(run.steps * batch * Plan.chunk)
-        shape = base or _shape(
-            cell, alphabet, characters_read / 8, corpus
-        )  # a larger one costs no steps
+        n_weights = characters_read / 8  # a larger network costs no steps
+        shape = base or _choose_shape(cell, alphabet, n_weights, corpus)
     else:
-        multiplies = run.time_limit * sum(ranks.all_gather(_multiplies_a_second(cell, run.device)))
-        shape = base or _shape(cell, alphabet, math.sqrt(multiplies / _CHARACTERS_A_WEIGHT), corpus)
+        speed = sum(ranks.all_gather(_multiplies_per_second(cell, run.device)))
+        multiplies = run.time_limit * speed
+        n_weights = math.sqrt(multiplies / _CHARACTERS_PER_WEIGHT)
+        shape = base or _choose_shape(cell, alphabet, n_weights, corpus)
         characters_read = multiplies / _count_weights(shape)
-    gently = familiar > 0.8
+    gentle = familiar > 0.8
     # A few sightings of each of thousands of characters are soon learned by heart.
-    max_epochs = _TUNING_EPOCHS if gently else min(_MAX_EPOCHS, max(4, characters / alphabet / 3))
+    max_epochs = _TUNING_EPOCHS if gentle else min(_MAX_EPOCHS, max(4, characters / alphabet / 3))
     epochs = min(characters_read / characters, _MAX_EPOCHS)
     repetition = max(0.0, math.log(epochs / 2 + 1e-9) / math.log(_MAX_EPOCHS / 2))  # from 0 to 1
     rate = 0.015 if shape.cell == "lstm" else 0.005
@@ -121,10 +123,10 @@ def choose_plan(
     )
     if not base:
         return plan
-    return replace(plan, rate=plan.rate / (8 if gently else 4), dropout=0.6 * plan.dropout)
+    return replace(plan, rate=plan.rate / (8 if gentle else 4), dropout=0.6 * plan.dropout)
 
 
-def _multiplies_a_second(cell: Cell, request: str) -> float:
+def _multiplies_per_second(cell: Cell, request: str) -> float:
     """Weights times characters read. A measured speed would change the network between runs."""
     device = choose_device(request)
     if device.type != "cpu":
@@ -132,9 +134,9 @@ def _multiplies_a_second(cell: Cell, request: str) -> float:
     return (1.8e10 if training_dtype(device, cell) else 9e9) * min(cpu_threads(), 16) ** 0.8
 
 
-def _shape(cell: Cell, alphabet: int, weights: float, corpus: Corpus) -> Shape:
-    weights = min(weights, 60_000 + 1.2 * len(corpus.train))
-    hidden = min(1024, max(64, 32 * round(math.sqrt(weights / 7) / 32)))
+def _choose_shape(cell: Cell, alphabet: int, n_weights: float, corpus: Corpus) -> Shape:
+    n_weights = min(n_weights, 60_000 + 1.2 * len(corpus.train))
+    hidden = min(1024, max(64, 32 * round(math.sqrt(n_weights / 7) / 32)))
     if alphabet > _LARGE_ALPHABET:
         return Shape(cell, hidden // 2, hidden, tied=True, copy=not corpus.items)
     return Shape(cell, 32, hidden, head=3 * hidden // 2, copy=not corpus.items)

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from nlp.generation.network import CharacterNetwork
 
 _TASK = "generator"
-_DRAFTS = 12  # of a poem
+_POEM_DRAFTS = 12
 _COPY_KEY = "echo"  # what config.json calls `Shape.copy`
 
 
@@ -64,8 +64,8 @@ class Generator:
         if isinstance(section := stored.config.get("shape"), dict):
             section["copy"] = section.pop(_COPY_KEY, False)
         shape, vocabulary = stored.section("shape", Shape), Vocabulary(stored.vocabulary)
-        characters = all(len(entry) == 1 for entry in vocabulary.entries) and "\n" in vocabulary
-        stored.require(characters and len(vocabulary) <= MAX_ALPHABET + 1, model_folder.VOCABULARY)
+        is_alphabet = all(len(entry) == 1 for entry in vocabulary.entries) and "\n" in vocabulary
+        stored.require(is_alphabet and len(vocabulary) <= MAX_ALPHABET + 1, model_folder.VOCABULARY)
         stored.require_shapes(weight_shapes(shape, len(vocabulary)))
         return cls(shape, vocabulary, stored.weights, device, stored.card)
 
@@ -87,9 +87,8 @@ class Generator:
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         shape = asdict(self.shape)
         shape[_COPY_KEY] = shape.pop("copy")
-        stored = model_folder.Stored(
-            {"shape": shape}, self.weights, self.vocabulary.entries, self.card
-        )
+        config = {"shape": shape}
+        stored = model_folder.Stored(config, self.weights, self.vocabulary.entries, self.card)
         model_folder.save(path, _TASK, stored, overwrite)
 
     @takes(GenerateOptions)
@@ -121,9 +120,11 @@ class Generator:
         Of several drafts, the one that the form had to force least is returned.
         """
         form = Form.of(check("first_line", first_line, str), options)
-        allowed, log_odds = form.constraint(self.vocabulary.entries), np.zeros(_DRAFTS)
+        allowed = form.constraint(self.vocabulary.entries)
         sampling = GenerateOptions(form.length, options.temperature, options.seed, allowed=allowed)
-        return self._sampler.texts("", sampling, _DRAFTS, log_odds)[log_odds.argmax()].rstrip()
+        log_probability = np.zeros(_POEM_DRAFTS)
+        drafts = self._sampler.texts("", sampling, _POEM_DRAFTS, log_probability)
+        return drafts[log_probability.argmax()].rstrip()
 
     def likeliest(self, prompt: str = "", k: int = 10) -> dict[str, float]:
         """The `k` likeliest characters after `prompt`, with their probabilities."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nlp.generation import copy_mechanism
+from nlp.generation.copy_mechanism import MATCH_LENGTHS, find_matches
 from nlp.generation.settings import Shape
 from rnnkit.nn.recurrent import Recurrent, locked_dropout
 
@@ -22,17 +22,18 @@ class CharacterNetwork(nn.Module):
         self.recurrent = Recurrent(
             shape.cell, shape.embedding, shape.hidden, shape.layers, dropout, weight_drop
         )
+        features = shape.head or shape.hidden
         if shape.head:
             self.head = nn.Linear(shape.hidden, shape.head)
         if shape.tied:
-            self.project = nn.Linear(shape.head or shape.hidden, shape.embedding)
+            self.project = nn.Linear(features, shape.embedding)
             self.prior = nn.Parameter(torch.zeros(characters))
             nn.init.normal_(self.embedding.weight, std=0.3)
         else:
-            self.output = nn.Linear(shape.head or shape.hidden, characters)
+            self.output = nn.Linear(features, characters)
         if shape.copy:
             # The copy logits. Saved weights and checkpoints know this layer by its name.
-            self.bets = nn.Linear(shape.head or shape.hidden, copy_mechanism.LENGTHS)
+            self.bets = nn.Linear(features, MATCH_LENGTHS)
 
     def forward(
         self, text: Tensor, state: Tensor | None = None, subset: tuple[Tensor, Tensor] | None = None
@@ -55,15 +56,15 @@ class CharacterNetwork(nn.Module):
             logits = self.output(x)
         if self.shape.copy:
             candidate, copy_logit = text[..., 1:2], self.bets(x).gather(2, text[..., 2:])
-            raised = torch.logaddexp(logits.gather(2, candidate), copy_logit)
-            logits = logits.scatter(2, candidate, raised.to(logits.dtype))
+            boosted = torch.logaddexp(logits.gather(2, candidate), copy_logit)
+            logits = logits.scatter(2, candidate, boosted.to(logits.dtype))
         return logits, state
 
 
 def with_matches(ids: np.ndarray, window: np.ndarray | None = None) -> Tensor:
     """(rows, time, 3) of 16 bits: each id, the copy candidate after it, and its match's length."""
-    parts = [ids[..., None].astype(np.int16), copy_mechanism.find_matches(ids, window)]
-    return torch.from_numpy(np.concatenate(parts, axis=2))
+    matches = find_matches(ids, window)
+    return torch.from_numpy(np.concatenate([ids[..., None].astype(np.int16), matches], axis=2))
 
 
 @torch.no_grad()
@@ -75,7 +76,6 @@ def nats_per_character(network: nn.Module, ids: np.ndarray, streams: int = 1) ->
     total, state, chunk = torch.zeros((), device=rows.device), None, max(32, 1024 // streams)
     for x, y in zip(inputs.split(chunk, 1), targets[..., 0].split(chunk, 1), strict=True):
         logits, state = network(x, state)
-        total += functional.cross_entropy(
-            logits.flatten(0, 1).float(), y.flatten(), reduction="sum"
-        )
+        logits = logits.flatten(0, 1).float()
+        total += functional.cross_entropy(logits, y.flatten(), reduction="sum")
     return total.item() / (streams * length)

@@ -1,4 +1,4 @@
-"""The baseline for a generator: character n-grams with interpolated, modified Kneser-Ney."""
+"""Interpolated, modified Kneser-Ney over characters: the baseline for a generator."""
 
 from __future__ import annotations
 
@@ -23,27 +23,29 @@ def ngram_surprise(
         train = "".join(train[start : start + max_counted // 100] for start in starts)
     vocabulary = Vocabulary.of_characters(["\n", train])
     ids = vocabulary.character_ids(f"\n{train}{corpus.validation}{test}").astype(np.int64)
-    trained, validated = 1 + len(train), len(corpus.validation)
+    n_train, n_validation = 1 + len(train), len(corpus.validation)
 
     def longer(grams: np.ndarray) -> np.ndarray:
         """Given an id for the n-gram that ends at each position, the same for n + 1."""
         return np.unique(np.roll(grams, 1) * len(vocabulary) + ids, return_inverse=True)[1]
 
     contexts, grams = np.zeros_like(ids), ids
-    lower = np.full(len(ids) - trained, 1 / len(vocabulary))
-    bits = []
+    lower = np.full(len(ids) - n_train, 1 / len(vocabulary))
+    bits, losses = [], []  # by order
     for _ in range(MAX_ORDER):
-        following = longer(grams)
-        top = _interpolate(contexts, grams, np.arange(trained), trained, lower)
-        bits.append(-np.log2(top))
-        if len(bits) > 1 and bits[-1][:validated].mean() > bits[-2][:validated].mean() - 1e-4:
+        longer_grams = longer(grams)
+        probability = _interpolate(contexts, grams, np.arange(n_train), n_train, lower)
+        bits.append(-np.log2(probability))
+        losses.append(bits[-1][:n_validation].mean())
+        if len(losses) > 1 and losses[-1] > losses[-2] - 1e-4:
             break
-        # Below the top order, an n-gram counts once for each character that it has followed.
-        distinct = np.unique(following[:trained], return_index=True)[1]
-        lower = _interpolate(contexts, grams, distinct, trained, lower)
-        contexts, grams = np.roll(grams, 1), following
-    best = int(np.argmin([order[:validated].mean() for order in bits]))
-    return best + 1, bits[best][validated:] + unknown_bits(ids[trained + validated :])
+        # Continuation counts: below the top order, an n-gram counts once for each character that
+        # it has followed.
+        distinct = np.unique(longer_grams[:n_train], return_index=True)[1]
+        lower = _interpolate(contexts, grams, distinct, n_train, lower)
+        contexts, grams = np.roll(grams, 1), longer_grams
+    best = int(np.argmin(losses))
+    return best + 1, bits[best][n_validation:] + unknown_bits(ids[n_train + n_validation :])
 
 
 def ngram_bits(corpus: Corpus, test: str) -> tuple[int, float]:
@@ -52,9 +54,9 @@ def ngram_bits(corpus: Corpus, test: str) -> tuple[int, float]:
 
 
 def _interpolate(
-    contexts: np.ndarray, grams: np.ndarray, counted: np.ndarray, trained: int, lower: np.ndarray
+    contexts: np.ndarray, grams: np.ndarray, counted: np.ndarray, n_train: int, lower: np.ndarray
 ) -> np.ndarray:
-    """The probability of each position from `trained` on, from the n-grams at `counted`."""
+    """The probability of each position from `n_train` on, from the n-grams at `counted`."""
     counts = np.bincount(grams[counted], minlength=grams.max() + 1)
     n = np.bincount(counts, minlength=5)[1:5] + 1.0  # n-grams seen once, twice, ...
     times = np.arange(1, 4)
@@ -62,8 +64,7 @@ def _interpolate(
     discount = np.append(0, np.clip(discounts, 0.1, times - 0.01))[np.minimum(counts, 3)]
     context_of = np.zeros_like(counts)
     context_of[grams] = contexts
-    total, backoff_mass = (
-        np.bincount(context_of, each)[contexts[trained:]] for each in (counts, discount)
-    )
-    seen = (counts - discount)[grams[trained:]]
-    return np.where(total > 0, (seen + backoff_mass * lower) / np.maximum(total, 1), lower)
+    total = np.bincount(context_of, counts)[contexts[n_train:]]
+    backoff_mass = np.bincount(context_of, discount)[contexts[n_train:]]
+    discounted = (counts - discount)[grams[n_train:]]
+    return np.where(total > 0, (discounted + backoff_mass * lower) / np.maximum(total, 1), lower)

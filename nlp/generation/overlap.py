@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -45,18 +46,18 @@ def find_copies(text: str, corpus: str, items: bool = False) -> Copies:
     ends = np.arange(1, len(text) + 1)
     # Prose that is wrapped at another place is still the same prose.
     starts = ends - shared_lengths(text.replace("\n", " "), corpus.replace("\n", " "))
-    reach = np.append(0, widths(text).cumsum())
-    long = reach[ends] - reach[starts] >= COPIED_WIDTH
-    edges = np.zeros(len(text) + 1, np.int64)
-    np.add.at(edges, starts[long], 1)
-    np.add.at(edges, ends[long], -1)
-    copied = edges.cumsum()[:-1] > 0
+    total_width = np.append(0, widths(text).cumsum())
+    long = total_width[ends] - total_width[starts] >= COPIED_WIDTH
+    depth_change = np.zeros(len(text) + 1, np.int64)
+    np.add.at(depth_change, starts[long], 1)
+    np.add.at(depth_change, ends[long], -1)
+    copied = depth_change.cumsum()[:-1] > 0
     if items:
-        lines, at = text.split("\n"), 0
+        lines, start = text.split("\n"), 0
         known = set(lines).intersection(map(str.strip, corpus.split("\n"))) - {""}
         for line in lines:
-            copied[at : at + len(line) + 1] |= line in known
-            at += len(line) + 1
+            copied[start : start + len(line) + 1] |= line in known
+            start += len(line) + 1
     bounds = np.flatnonzero(np.diff(copied, prepend=False, append=False)).tolist()
     best = int(np.argmax(ends - starts))
     spans = list(zip(bounds[::2], bounds[1::2], strict=True))
@@ -68,9 +69,7 @@ def shared_lengths(text: str, corpus: str) -> np.ndarray:
     transitions, links, lengths, prefixes = _suffix_automaton(text)
     edges = [sorted(transition.items()) for transition in transitions]
     offsets = np.cumsum([0, *map(len, edges)])
-    labels, targets = np.array(
-        [edge for state_edges in edges for edge in state_edges], np.int32
-    ).T.copy()
+    labels, targets = np.array(list(chain.from_iterable(edges)), np.int32).T.copy()
     best = _walk(code_points(corpus), offsets, labels, targets, np.array(links), np.array(lengths))
     return best[prefixes]
 
@@ -80,14 +79,14 @@ def _suffix_automaton(text: str) -> tuple[list[dict[int, int]], list[int], list[
     transitions: list[dict[int, int]] = [{}]
     links, lengths, prefixes = [-1], [0], [0]
 
-    def add(transition: dict[int, int], link: int, length: int) -> int:
+    def add_state(transition: dict[int, int], link: int, length: int) -> int:
         transitions.append(transition)
         links.append(link)
         lengths.append(length)
         return len(transitions) - 1
 
     for length, code in enumerate(map(ord, text), 1):
-        state, new = prefixes[-1], add({}, 0, length)
+        state, new = prefixes[-1], add_state({}, 0, length)
         prefixes.append(new)
         while state >= 0 and code not in transitions[state]:
             transitions[state][code], state = new, links[state]
@@ -95,9 +94,8 @@ def _suffix_automaton(text: str) -> tuple[list[dict[int, int]], list[int], list[
             continue
         links[new] = old = transitions[state][code]
         if lengths[old] > lengths[state] + 1:
-            links[new] = links[old] = clone = add(
-                dict(transitions[old]), links[old], lengths[state] + 1
-            )
+            clone = add_state(dict(transitions[old]), links[old], lengths[state] + 1)
+            links[new] = links[old] = clone
             while state >= 0 and transitions[state].get(code) == old:
                 transitions[state][code], state = clone, links[state]
     return transitions, links, lengths, prefixes[1:]

@@ -14,95 +14,20 @@ from nlp.tokenizer import UNKNOWN, Vocabulary, from_line_start, nearest_characte
 from rnnkit.errors import InputError
 from rnnkit.nn.cpu_kernels import kernel
 
-LOOK_BACK, _NEARBY = WINDOW, 400  # characters in which long repeats count, and short ones
-_FREE, _LONG, _STUCK = 6, 20, 40  # widths of a repeat
-_COST = 0.3  # nats for each unit of width past `_FREE`, for each earlier occurrence
-_MAX_COST = 4.0  # nats that repeats short of `_LONG` cost in all, so that a name can be said again
-
-
-@kernel
-def _longest(repeats: Any) -> int:
-    """Unlike `max`, this loop vectorises."""
-    longest = np.int32(0)
-    for i in range(len(repeats)):
-        longest = max(longest, repeats[i])
-    return int(longest)
-
-
-@kernel
-def _penalize_repeats(logits: Any, recent: Any, repeats: Any, in_word: bool) -> None:
-    """Loop control: penalise each character that would lengthen a repeat.
-
-    `recent` is the text, newest first, and `repeats[i]` is how far back from here it agrees with
-    the text before `recent[i]`. To spare the spelling, a word is broken only if it is `_STUCK`.
-    """
-    least = _STUCK if in_word else _FREE
-    if _longest(repeats) <= least:
-        return
-    penalties = np.zeros(len(logits), np.float32)
-    for i in range(len(recent)):
-        if repeats[i] > least and (i < _NEARBY or repeats[i] >= _LONG):
-            cost = _COST * (repeats[i] - _FREE)
-            if repeats[i] < _LONG:
-                cost = min(cost, _MAX_COST - penalties[recent[i]])
-                penalties[recent[i]] += cost
-            logits[recent[i]] -= cost
-
-
-@kernel
-def sample_token(logits: Any, temperature: float, top_k: int, top_p: float, uniform: float) -> int:
-    """The id that a `uniform` random number picks; the likeliest at temperature 0. Never id 0."""
-    candidates = logits[UNKNOWN + 1 :]
-    best = int(np.argmax(candidates))
-    if temperature == 0:
-        return best + UNKNOWN + 1
-    weights = np.zeros(len(candidates))
-    top = candidates[best]
-    for i in range(len(candidates)):
-        gap = (candidates[i] - top) / temperature
-        if gap > -18:
-            weights[i] = np.exp(np.float32(gap))
-    if top_k or top_p < 1:
-        live = np.flatnonzero(weights)
-        order = live[np.argsort(-weights[live])]
-        reached = np.cumsum(weights[order[: top_k or len(order)]])
-        weights[order[np.searchsorted(reached, top_p * reached[-1]) + 1 :]] = 0
-    remaining = uniform * weights.sum()
-    for i in range(len(weights)):
-        remaining -= weights[i]
-        if remaining < 0:
-            return i + UNKNOWN + 1
-    return best + UNKNOWN + 1
-
-
-@kernel
-def _sample_step(
-    logits: Any, settings: Any, uniforms: Any, token_traits: Any,
-    step: int, history: Any, repeats: Any, ids: Any,
-) -> None:  # fmt: skip
-    """Draw character number `step` of each row into `ids`, and into `history`, newest first.
-
-    `token_traits` has each id's width, and whether it is a letter of a spaced word.
-    """
-    temperature, top_k, top_p, look_back = settings
-    end = history.shape[1] - step
-    for row in range(len(ids)):
-        scores, lengths = logits[row, : token_traits.shape[1]], repeats[row]
-        recent = history[row, end : end + int(look_back)]
-        _penalize_repeats(
-            scores, recent, lengths, len(recent) > 0 and token_traits[1, recent[0]] > 0
-        )
-        token = sample_token(scores, temperature, int(top_k), top_p, uniforms[step, row])
-        ids[row] = history[row, end - 1] = token
-        width = token_traits[0, token]
-        for i in range(len(recent)):
-            lengths[i] = (lengths[i] + width) * (recent[i] == token)
-
+# The repetition penalty. A repeat is measured by its width, as `widths` gives it.
+_FREE_WIDTH = 6  # up to this, a repeat costs nothing
+_LONG_WIDTH = 20  # from this, it counts anywhere in `WINDOW`, and its cost has no cap
+_STUCK_WIDTH = 40  # past this, it is broken even inside a word
+_SHORT_WINDOW = 400  # characters in which shorter repeats count
+_COST = 0.3  # nats for each unit of width past `_FREE_WIDTH`, for each earlier occurrence
+_MAX_COST = 4.0  # nats that short repeats cost in all, so that a name can recur
 
 _MASKED = np.float32(-1e30)
 
 
 class Sampler:
+    """Draws text from an engine. It keeps nothing between calls."""
+
     def __init__(self, engine: CpuEngine, vocabulary: Vocabulary) -> None:
         self.engine, self.vocabulary = engine, vocabulary
         self.characters = ["\0", *vocabulary.entries]
@@ -127,24 +52,23 @@ class Sampler:
         `log_probability` adds up each row's log probability of meeting the constraint by itself.
         """
         state, ids = self.engine.zero_state(), np.empty(rows, np.int32)
-        first = self.engine.read(prompt_ids, state)
+        prompt_logits = self.engine.read(prompt_ids, state)
         step, logits = self.engine.stepper(ids, state)
-        logits[:, : len(first)] = first
+        logits[:, : len(prompt_logits)] = prompt_logits
         uniforms = np.random.default_rng(options.seed).random((rows, options.length)).T.copy()
         history = np.empty((rows, options.length), np.int32)
-        repeats = np.zeros((rows, LOOK_BACK), np.int32)
-        look_back = LOOK_BACK * options.loop_control
+        repeats = np.zeros((rows, WINDOW), np.int32)
+        look_back = WINDOW * options.loop_control
         settings = np.array([options.temperature, options.top_k, options.top_p, look_back], float)
-        mask = options.allowed and _ConstraintMask(
-            options.allowed, self.vocabulary, rows, log_probability
-        )
+        allowed = options.allowed
+        mask = allowed and _ConstraintMask(allowed, self.vocabulary, rows, log_probability)
         characters, token_traits = self.characters, self.token_traits
-        for at in range(options.length):
-            if at:
+        for position in range(options.length):
+            if position:
                 step()
             if mask:
-                mask.apply(logits[:, : len(first)])
-            _sample_step(logits, settings, uniforms, token_traits, at, history, repeats, ids)
+                mask.apply(logits[:, : len(prompt_logits)])
+            _sample_step(logits, settings, uniforms, token_traits, position, history, repeats, ids)
             new = [characters[token] for token in ids.tolist()]
             yield mask.commit(new) if mask else new
 
@@ -156,24 +80,38 @@ class Sampler:
         log_probability: np.ndarray | None = None,
     ) -> list[str]:
         """`rows` continuations, each cut before its first stop string."""
-        texts, stops, active = [""] * rows, options.stops, set(range(rows))
+        stops = options.stops
         steps = self.steps(self.prompt_ids(prompt), options, rows, log_probability)
         if not stops:
-            return ["".join(row) for row in zip(*steps, strict=True)] or texts
-        written: list[list[str]] = [[] for _ in texts]
-        reach = max(map(len, stops))
+            return ["".join(row) for row in zip(*steps, strict=True)] or [""] * rows
+        written: list[list[str]] = [[] for _ in range(rows)]
+        active, longest = set(range(rows)), max(map(len, stops))
         for new in steps:
             for row in list(active):
                 written[row].append(new[row])
-                if "".join(written[row][-reach:]).endswith(stops):
+                if "".join(written[row][-longest:]).endswith(stops):
                     active.remove(row)
             if not active:
                 break
         return ["".join(until(row, stops)) for row in written]
 
 
+def until(characters: Iterable[str], stops: Sequence[str]) -> Iterator[str]:
+    """The characters before the first stop string. One that may begin a stop is held back."""
+    pending = ""
+    for character in characters:
+        pending += character
+        if ends := [len(stop) for stop in stops if pending.endswith(stop)]:
+            yield from pending[: -max(ends)]
+            return
+        while pending and not any(stop.startswith(pending) for stop in stops):
+            yield pending[0]
+            pending = pending[1:]
+    yield from pending
+
+
 class _ConstraintMask:
-    """Holds the rows of one call to a constraint."""
+    """Constrained decoding: masks the logits of what is not allowed, for the rows of one call."""
 
     def __init__(
         self,
@@ -185,19 +123,17 @@ class _ConstraintMask:
         self.allowed, self.vocabulary, self.log_probability = allowed, vocabulary, log_probability
         self.texts = [""] * rows
         self.choices: list[str | None] = []
-        self.last: tuple[str, np.ndarray] | None = None
+        self.cached: tuple[str, np.ndarray] | None = None
 
     def _ids(self, choices: str) -> np.ndarray:
-        if not self.last or self.last[0] != choices:
+        if not self.cached or self.cached[0] != choices:
             # One allowed character is written as it is, so it may be read as a near form.
-            forced = len(choices) == 1
-            ids = (
-                nearest_character_ids(choices, self.vocabulary)
-                if forced
-                else self.vocabulary.character_ids(choices)
-            )
-            self.last = choices, ids[ids != UNKNOWN]
-        return self.last[1]
+            if len(choices) == 1:
+                ids = nearest_character_ids(choices, self.vocabulary)
+            else:
+                ids = self.vocabulary.character_ids(choices)
+            self.cached = choices, ids[ids != UNKNOWN]
+        return self.cached[1]
 
     def apply(self, logits: np.ndarray) -> None:
         self.choices = [self.allowed(text) for text in self.texts]
@@ -226,15 +162,79 @@ class _ConstraintMask:
         return new
 
 
-def until(characters: Iterable[str], stops: Sequence[str]) -> Iterator[str]:
-    """The characters before the first stop string. One that may begin a stop is held out."""
-    pending = ""
-    for character in characters:
-        pending += character
-        if ends := [len(stop) for stop in stops if pending.endswith(stop)]:
-            yield from pending[: -max(ends)]
-            return
-        while pending and not any(stop.startswith(pending) for stop in stops):
-            yield pending[0]
-            pending = pending[1:]
-    yield from pending
+@kernel
+def _sample_step(
+    logits: Any, settings: Any, uniforms: Any, token_traits: Any,
+    step: int, history: Any, repeats: Any, ids: Any,
+) -> None:  # fmt: skip
+    """Draw character number `step` of each row into `ids`, and into `history`, newest first.
+
+    `token_traits` has each id's width, and whether it is a letter of a spaced word.
+    """
+    temperature, top_k, top_p, look_back = settings
+    end = history.shape[1] - step
+    for row in range(len(ids)):
+        scores, lengths = logits[row, : token_traits.shape[1]], repeats[row]
+        recent = history[row, end : end + int(look_back)]
+        in_word = len(recent) > 0 and token_traits[1, recent[0]] > 0
+        _penalize_repeats(scores, recent, lengths, in_word)
+        token = sample_token(scores, temperature, int(top_k), top_p, uniforms[step, row])
+        ids[row] = history[row, end - 1] = token
+        width = token_traits[0, token]
+        for i in range(len(recent)):
+            lengths[i] = (lengths[i] + width) * (recent[i] == token)
+
+
+@kernel
+def sample_token(logits: Any, temperature: float, top_k: int, top_p: float, uniform: float) -> int:
+    """The id that a `uniform` random number picks; the likeliest at temperature 0. Never id 0."""
+    candidates = logits[UNKNOWN + 1 :]
+    best = int(np.argmax(candidates))
+    if temperature == 0:
+        return best + UNKNOWN + 1
+    weights = np.zeros(len(candidates))
+    top = candidates[best]
+    for i in range(len(candidates)):
+        gap = (candidates[i] - top) / temperature
+        if gap > -18:
+            weights[i] = np.exp(np.float32(gap))
+    if top_k or top_p < 1:
+        nonzero = np.flatnonzero(weights)
+        order = nonzero[np.argsort(-weights[nonzero])]
+        cumulative = np.cumsum(weights[order[: top_k or len(order)]])
+        weights[order[np.searchsorted(cumulative, top_p * cumulative[-1]) + 1 :]] = 0
+    remaining = uniform * weights.sum()
+    for i in range(len(weights)):
+        remaining -= weights[i]
+        if remaining < 0:
+            return i + UNKNOWN + 1
+    return best + UNKNOWN + 1
+
+
+@kernel
+def _penalize_repeats(logits: Any, recent: Any, repeats: Any, in_word: bool) -> None:
+    """The repetition penalty (loop control), on each character that would lengthen a repeat.
+
+    `recent` is the text, newest first, and `repeats[i]` is how far back from here it agrees with
+    the text before `recent[i]`. To spare the spelling, only a very long repeat breaks a word.
+    """
+    free_width = _STUCK_WIDTH if in_word else _FREE_WIDTH
+    if _longest(repeats) <= free_width:
+        return
+    penalties = np.zeros(len(logits), np.float32)
+    for i in range(len(recent)):
+        if repeats[i] > free_width and (i < _SHORT_WINDOW or repeats[i] >= _LONG_WIDTH):
+            cost = _COST * (repeats[i] - _FREE_WIDTH)
+            if repeats[i] < _LONG_WIDTH:
+                cost = min(cost, _MAX_COST - penalties[recent[i]])
+                penalties[recent[i]] += cost
+            logits[recent[i]] -= cost
+
+
+@kernel
+def _longest(repeats: Any) -> int:
+    """Unlike `max`, this loop vectorises."""
+    longest = np.int32(0)
+    for i in range(len(repeats)):
+        longest = max(longest, repeats[i])
+    return int(longest)

@@ -63,9 +63,11 @@ class TextbookGenerator:
         ids, state, window = self.vocabulary.character_ids(prompt)[None], None, new_window(1)
         for _ in range(length):
             logits, state = self.network(with_matches(ids, window).long(), state)
-            known = logits[0, -1, 1:]
-            odds = torch.softmax(known / temperature, 0) if temperature else None
-            token = 1 + int(known.argmax() if odds is None else torch.multinomial(odds, 1))
+            scores = logits[0, -1, 1:]  # without the unknown character
+            if temperature:
+                token = 1 + int(torch.multinomial(torch.softmax(scores / temperature, 0), 1))
+            else:
+                token = 1 + int(scores.argmax())
             prompt += self.vocabulary.entry(token)
             ids = np.array([[token]])
         return prompt

@@ -24,6 +24,17 @@ from rnnkit.nn.recurrent import get_weights, load_weights
 from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Outcome, Run
 
+_PER_CHARACTER_WEIGHTS = ("embedding.weight", "output.weight", "output.bias", "prior")
+_NEGATIVES = 64  # random characters added to a sampled softmax, so that the rarest are trained too
+
+
+@dataclass(frozen=True)
+class Base:
+    """A trained model to go on from, and text that it wrote, to replay against forgetting."""
+
+    weights: Weights
+    replay_text: str
+
 
 class BpttBatches:
     """Batches for truncated backpropagation through time.
@@ -53,9 +64,9 @@ class BpttBatches:
     def _shuffled(self, ends: np.ndarray, epoch: int) -> np.ndarray:
         order = np.random.default_rng(epoch).permutation(len(ends))
         lengths = np.diff(ends, prepend=0)[order]
-        moves = (ends[order] - lengths.cumsum()).astype(np.int32).repeat(lengths)
-        moves += np.arange(len(moves), dtype=np.int32)
-        return self.ids[moves]
+        positions = (ends[order] - lengths.cumsum()).astype(np.int32).repeat(lengths)
+        positions += np.arange(len(positions), dtype=np.int32)
+        return self.ids[positions]
 
     def batch(self, step: int) -> Tensor:
         """(count, chunk + 1, 3); each row goes on from the same row of the step before."""
@@ -65,18 +76,44 @@ class BpttBatches:
         return self.text[(self.window + step * self.chunk) % len(self.text)].long()
 
 
-_BY_CHARACTER = ("embedding.weight", "output.weight", "output.bias", "prior")
-_RANDOM_NEGATIVES = (
-    64  # random characters scored with a batch's own, so that the rarest are corrected too
-)
-
-
-@dataclass(frozen=True)
-class Base:
-    """A trained model to go on from, and text that it wrote, to replay against forgetting."""
-
-    weights: Weights
-    replay_text: str
+def train_network(
+    corpus: Corpus,
+    vocabulary: Vocabulary,
+    plan: Plan,
+    run: Run,
+    base: Base | None,
+    write_sample: Callable[[Weights], str],
+) -> tuple[Weights, Outcome]:
+    """Train from scratch or from `base`. `write_sample` makes a sample for progress reports."""
+    ids = vocabulary.character_ids(corpus.train)
+    validation = vocabulary.character_ids("\n" + corpus.validation)
+    frequencies = _frequencies(ids, len(vocabulary))
+    schedule = Schedule(
+        plan.rate,
+        plan.weight_decay,
+        enough_steps=max(40, plan.epochs * len(ids) / (plan.batch * plan.chunk)),
+        validations=8,
+        patience=8,  # the gain comes late, as the rate falls
+        keep_start=bool(base),
+        orthogonal=() if plan.shape.tied else ("recurrent", "head"),  # tied, AdamW does better
+        rates=tuple((name, 4.0) for name in _PER_CHARACTER_WEIGHTS if base),
+    )
+    with seeded(run) as device:
+        network = CharacterNetwork(len(vocabulary), plan.shape, plan.dropout, plan.weight_drop)
+        separator = vocabulary.ids["\n"] if corpus.items else None
+        batches, replay = BpttBatches(ids, plan.batch, plan.chunk, device, separator), None
+        if base:
+            load_weights(network, _with_new_characters(base.weights, frequencies))
+            replay_text = vocabulary.character_ids(base.replay_text)
+            replay = BpttBatches(replay_text, max(1, plan.batch // 6), plan.chunk, device)
+        else:
+            prior = network.prior if plan.shape.tied else network.output.bias
+            prior.data = frequencies.log() + math.log(len(vocabulary))
+        task = next_character_task(network.to(device), batches, validation, schedule, replay)
+        if run.progress:  # the first sample compiles the engine, so it is made outside the budget
+            write_sample(get_weights(network))
+        outcome = train(replace(task, sample=lambda: write_sample(get_weights(network))), run)
+    return get_weights(network), outcome
 
 
 def next_character_task(
@@ -93,16 +130,14 @@ def next_character_task(
     carried: dict[str, Tensor] = {}
 
     def loss(step: int) -> Tensor:
-        piece, subset = torch.cat([source.batch(step) for source in sources]), None
+        batch, subset = torch.cat([source.batch(step) for source in sources]), None
         if log_inclusion is not None:
-            negatives = np.random.default_rng(step).integers(
-                len(log_inclusion), size=_RANDOM_NEGATIVES
-            )
+            negatives = np.random.default_rng(step).integers(len(log_inclusion), size=_NEGATIVES)
             extra = torch.from_numpy(np.append(negatives, UNKNOWN))
-            present = torch.cat([piece[:, 1:, 0].flatten(), extra]).unique()
+            present = torch.cat([batch[:, 1:, 0].flatten(), extra]).unique()
             subset = present, -log_inclusion[present]
-        piece = ranks.shard(piece)
-        text, targets = piece[:, :-1], piece[:, 1:, 0].flatten()
+        batch = ranks.shard(batch)
+        text, targets = batch[:, :-1], batch[:, 1:, 0].flatten()
         if subset:
             position = torch.zeros(len(network.prior), dtype=torch.long)  # an absent candidate is 0
             position[subset[0]] = torch.arange(len(subset[0]))
@@ -136,9 +171,8 @@ def _log_inclusion(network: CharacterNetwork, sources: list[BpttBatches]) -> Ten
     if not network.shape.tied or sources[0].device.type != "cpu":
         return None
     expected = [s.count * s.chunk * _frequencies(s.ids, len(network.prior)) for s in sources]
-    log_inclusion = (
-        (-torch.stack(expected).sum(0) - _RANDOM_NEGATIVES / len(network.prior)).expm1().neg().log()
-    )
+    log_absence = -torch.stack(expected).sum(0) - _NEGATIVES / len(network.prior)  # Poisson
+    log_inclusion = log_absence.expm1().neg().log()
     log_inclusion[UNKNOWN] = 0  # it is always scored
     return log_inclusion
 
@@ -146,55 +180,10 @@ def _log_inclusion(network: CharacterNetwork, sources: list[BpttBatches]) -> Ten
 def _with_new_characters(weights: Weights, frequencies: Tensor) -> Weights:
     """New characters start as an average one, and as likely as they are common in the new text."""
     extended = dict(weights)
-    for name in filter(weights.__contains__, _BY_CHARACTER):
+    for name in filter(weights.__contains__, _PER_CHARACTER_WEIGHTS):
         old = weights[name]
         new = frequencies[len(old) :].log().numpy()
         if old.ndim == 2:
             new = old.mean(axis=0) + 0.3 * old.std() * torch.randn(len(new), old.shape[1]).numpy()
         extended[name] = np.concatenate([old, new])
     return extended
-
-
-def train_network(
-    corpus: Corpus,
-    vocabulary: Vocabulary,
-    plan: Plan,
-    run: Run,
-    base: Base | None,
-    write_sample: Callable[[Weights], str],
-) -> tuple[Weights, Outcome]:
-    """`write_sample` makes a sample from the weights as they are."""
-    ids, validation = (
-        vocabulary.character_ids(corpus.train),
-        vocabulary.character_ids("\n" + corpus.validation),
-    )
-    schedule = Schedule(
-        plan.rate,
-        plan.weight_decay,
-        enough_steps=max(40, plan.epochs * len(ids) / (plan.batch * plan.chunk)),
-        validations=8,
-        patience=8,  # the gain comes late, as the rate falls
-        keep_start=bool(base),
-        orthogonal=() if plan.shape.tied else ("recurrent", "head"),  # tied, AdamW does better
-        rates=tuple((name, 4.0) for name in _BY_CHARACTER if base),
-    )
-    with seeded(run) as device:
-        network = CharacterNetwork(len(vocabulary), plan.shape, plan.dropout, plan.weight_drop)
-        separator = vocabulary.ids["\n"] if corpus.items else None
-        batches, replay = BpttBatches(ids, plan.batch, plan.chunk, device, separator), None
-        if base:
-            load_weights(
-                network, _with_new_characters(base.weights, _frequencies(ids, len(vocabulary)))
-            )
-            replay_text = vocabulary.character_ids(base.replay_text)
-            replay = BpttBatches(replay_text, max(1, plan.batch // 6), plan.chunk, device)
-        else:
-            prior = network.prior if plan.shape.tied else network.output.bias
-            prior.data = _frequencies(ids, len(vocabulary)).log() + math.log(len(vocabulary))
-        task = next_character_task(network.to(device), batches, validation, schedule, replay)
-        if run.progress:
-            write_sample(
-                get_weights(network)
-            )  # the first sample compiles the engine, outside the budget
-        outcome = train(replace(task, sample=lambda: write_sample(get_weights(network))), run)
-    return get_weights(network), outcome

@@ -11,7 +11,9 @@ from nlp.matching.signals import CONFLICTS, SIGNALS, SIMILARITIES
 from rnnkit.errors import InputError
 from rnnkit.options import Options, option
 
-_RIGHT_ANSWERS_KEPT = 0.965  # the fraction that the threshold for "no answer" lets through
+_ANSWER_RECALL = (
+    0.965  # the fraction of right answers that the threshold for "no answer" lets through
+)
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Calibration(Options):
 
     probability = sigmoid(w · similarities + bias) × (1 − veto × (1 − exp(−w · conflicts)))
 
-    A signal that `weights` does not name has none.
+    A signal that `weights` does not name has weight 0.
     """
 
     weights: dict[str, float] = field(default_factory=dict)
@@ -40,10 +42,9 @@ class Calibration(Options):
     def probability(self, signals: np.ndarray) -> np.ndarray:
         """`signals` has a column for each of the first few SIGNALS, from the cosine on."""
         terms = signals * self._vector[: signals.shape[-1]]
-        similar = 0.5 + 0.5 * np.tanh(
-            (terms[..., : len(SIMILARITIES)].sum(axis=-1) + self.bias) / 2
-        )
-        return similar * (1 + self.veto * np.expm1(-terms[..., len(SIMILARITIES) :].sum(axis=-1)))
+        logit = terms[..., : len(SIMILARITIES)].sum(axis=-1) + self.bias
+        conflict = terms[..., len(SIMILARITIES) :].sum(axis=-1)
+        return (0.5 + 0.5 * np.tanh(logit / 2)) * (1 + self.veto * np.expm1(-conflict))
 
     def with_threshold(self, signals: np.ndarray, same: np.ndarray) -> Calibration:
         return replace(self, threshold=fit_threshold(self.probability(signals), same))
@@ -65,23 +66,20 @@ def fit_calibration(
     x = np.column_stack([np.ones(len(same)), (similarities - mean) / std])
     n, names = x.shape[1], SIGNALS[: signals.shape[1]]
     prior_weights = prior.weights if prior else {}
-    prior_mean = np.array(
-        [0.0] + [prior_weights.get(name, 0.0) * (name in CONFLICTS) for name in names]
-    )
-    prior_strength = np.array(
-        [0.01] + [0.5] * (n - 1) + [20.0 if prior else 0.05] * conflicts.shape[1]
-    )
+    prior_mean = np.array([0.0] + [prior_weights.get(s, 0.0) * (s in CONFLICTS) for s in names])
+    conflict_strength = 20.0 if prior else 0.05
+    prior_strength = np.array([0.01] + [0.5] * (n - 1) + [conflict_strength] * conflicts.shape[1])
 
     def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
         logit, penalty = x @ w[:n], prior_strength * (w - prior_mean)
         log_yes = np.minimum(log_expit(logit) - conflicts @ w[n:], -1e-9)
-        no = -np.expm1(log_yes)
-        derivative = np.where(same, -1, (1 - no) / no)  # of the cost, in log_yes
+        p_no = -np.expm1(log_yes)
+        derivative = np.where(same, -1, (1 - p_no) / p_no)  # of the loss, by log_yes
         gradient = np.append(x.T @ (derivative * expit(-logit)), -conflicts.T @ derivative)
-        value = penalty @ (w - prior_mean) / 2 - np.where(same, log_yes, np.log(no)).sum()
+        value = penalty @ (w - prior_mean) / 2 - np.where(same, log_yes, np.log(p_no)).sum()
         return value, gradient + penalty
 
-    # However odd the pairs, being more alike never counts against a match, nor a conflict for one.
+    # Whatever the pairs, being more alike never counts against a match, nor a conflict for one.
     bounds = [(None, None)] + [(None, 0) if name == "length_ratio" else (0, None) for name in names]
     w = minimize(loss, prior_mean, jac=True, bounds=bounds).x
     w[1:n] /= std
@@ -101,7 +99,7 @@ def fit_no_answer(right: np.ndarray, similarity: np.ndarray) -> Calibration:
     repeated = np.resize(positives, max(len(positives), len(negatives)))  # to balance the classes
     scores = np.concatenate([repeated, negatives])[:, None]
     fitted = fit_calibration(scores, np.arange(len(scores)) < len(repeated))
-    threshold = float(fitted.probability(np.quantile(positives, [1 - _RIGHT_ANSWERS_KEPT])))
+    threshold = float(fitted.probability(np.quantile(positives, [1 - _ANSWER_RECALL])))
     return replace(fitted, threshold=min(max(threshold, 0.05), 0.5))
 
 
@@ -129,7 +127,9 @@ def fit_threshold(
             return np.array([(0.5 + 0.5 * np.tanh((values - c) / width)).sum() for c in candidates])
         return len(values) - np.searchsorted(np.sort(values), candidates)
 
-    hits, false_alarms = count_above(scores[same]), count_above(scores[~same])
+    true_positives, false_positives = count_above(scores[same]), count_above(scores[~same])
     if (metric or threshold_metric(same)) == "accuracy":
-        return float(candidates[np.argmax(hits - false_alarms)])
-    return float(candidates[np.argmax(hits / (hits + false_alarms + same.sum()))])
+        return float(candidates[np.argmax(true_positives - false_positives)])
+    return float(
+        candidates[np.argmax(true_positives / (true_positives + false_positives + same.sum()))]
+    )

@@ -43,16 +43,13 @@ class CpuEngine:
 
         self.shape, self.embedding = shape, weights["embedding.weight"]
         self.layers = [Layer.read(weights, direction, shape.cell) for direction in _DIRECTIONS]
-        self.features, self.head, self.output = (
-            linear("features"),
-            linear("head.0"),
-            linear("head.2"),
-        )
+        self.features = linear("features")
+        self.head, self.output = linear("head.0"), linear("head.2")
         self.project, self.gate = None, np.zeros(0, np.float32)
         if shape.projection:
             self.project = linear("project")
             self.gate = np.append(weights["gate.weight"], weights["gate.bias"])
-        # Each token's share of the gates is worked out when the token is first met. The system
+        # Each token's input gates are worked out when the token is first met. The system
         # gives memory only to rows that are written, and two threads would write the same values.
         size = (len(self.embedding), self.layers[0].input.width)
         self.tables = [np.empty(size, np.float32) for _ in self.layers]
@@ -79,9 +76,8 @@ class CpuEngine:
         starts, lengths = texts.offsets[order], lengths[order]
         states = np.empty((len(ids), 2 * self.shape.hidden), np.float32)
         for direction, (layer, table) in enumerate(zip(self.layers, self.tables, strict=True)):
-            layer.run(
-                table, ids, starts, lengths, layer.zero_state(len(texts)), states, direction == 1
-            )
+            state, backward = layer.zero_state(len(texts)), direction == 1
+            layer.run(table, ids, starts, lengths, state, states, backward)
         vectors = _pool(states, texts.offsets, ids, self.embedding, self.gate)
         return states, _normalize_rows(self.project(vectors) if self.project else vectors)
 
@@ -90,15 +86,15 @@ class CpuEngine:
         states, vectors = self._encode(both)
         features = self.features(states)
         embedded = _normalize_rows(self.embedding[np.maximum(both.ids, 0)])
-        summary = _alignment_features(
-            both.ids, both.offsets, embedded, _normalize_rows(states), features, vectors
-        )
+        states = _normalize_rows(states)
+        summary = _alignment_features(both.ids, both.offsets, embedded, states, features, vectors)
         correction = self.output(np.maximum(self.head(summary), 0))
         cosine = summary[:, -1:]
         return np.concatenate([cosine, 10 * cosine - 7 + correction], axis=1)
 
 
 def _in_blocks(work: Callable[..., np.ndarray], out: np.ndarray, *sides: Sequences) -> np.ndarray:
+    """`work(*sides)`. A large job is cut into blocks, which threads write to `out`."""
     if sum(len(side.ids) for side in sides) <= _BLOCK_TOKENS:
         return work(*sides)
     tokens = np.sum([side.offsets for side in sides], axis=0)
@@ -140,16 +136,15 @@ def _pool(states: Any, offsets: Any, ids: Any, embedding: Any, gate: Any) -> Any
         largest, mean, bag = out[text, :n], out[text, n : 2 * n], out[text, 2 * n :]
         largest[:] = -1
         inverse_length = np.float32(1 / (offsets[text + 1] - offsets[text]))
-        for at in range(offsets[text], offsets[text + 1]):
-            state = states[at]
+        for i in range(offsets[text], offsets[text + 1]):
+            state = states[i]
             for j in range(n):
                 largest[j] = max(largest[j], state[j])
                 mean[j] += inverse_length * state[j]
             if len(gate):
-                weight = np.float32(
-                    np.sqrt(inverse_length) / (1 + np.exp(-_dot(state, gate) - gate[n]))
-                )
-                token = embedding[ids[at]]
+                logit = _dot(state, gate) + gate[n]  # the gate's last value is its bias
+                weight = np.float32(np.sqrt(inverse_length) / (1 + np.exp(-logit)))
+                token = embedding[ids[i]]
                 for j in range(len(bag)):
                     bag[j] += weight * token[j]
     return out
@@ -169,18 +164,16 @@ def _alignment_features(
                 if ids[i] > 0 and ids[j] > 0 and not lexical:
                     lexical = _dot(embedded[i], embedded[j])
                 contextual = _dot(states[i], states[j])
-                for at in (i, j):
-                    best[at, 0], best[at, 1] = (
-                        max(best[at, 0], lexical),
-                        max(best[at, 1], contextual),
-                    )
+                for t in (i, j):
+                    best[t, 0] = max(best[t, 0], lexical)
+                    best[t, 1] = max(best[t, 1], contextual)
 
     sums = np.zeros((2 * pairs, 3, n), np.float32)  # unaligned: maximum, sum; all: sum
     for text in range(2 * pairs):
-        for at in range(offsets[text], offsets[text + 1]):
+        for t in range(offsets[text], offsets[text + 1]):
             for k in range(n):
-                feature = max(features[at, k], np.float32(0))
-                unaligned = feature * (np.float32(1) - (best[at, 0] if 2 * k < n else best[at, 1]))
+                feature = max(features[t, k], np.float32(0))
+                unaligned = feature * (np.float32(1) - (best[t, 0] if 2 * k < n else best[t, 1]))
                 sums[text, 0, k] = max(sums[text, 0, k], unaligned)
                 sums[text, 1, k] += unaligned
                 sums[text, 2, k] += feature
@@ -189,9 +182,9 @@ def _alignment_features(
 
     out = np.empty((pairs, 4 * n + 1), np.float32)
     for pair in range(pairs):
-        for part in range(2):
+        for pool in range(2):
             for k in range(n):
-                p, q = sums[pair, part, k], sums[pairs + pair, part, k]
-                out[pair, part * n + k], out[pair, (2 + part) * n + k] = max(p, q), min(p, q)
+                a, b = sums[pair, pool, k], sums[pairs + pair, pool, k]
+                out[pair, pool * n + k], out[pair, (2 + pool) * n + k] = max(a, b), min(a, b)
         out[pair, -1] = _dot(vectors[pair], vectors[pairs + pair])
     return out

@@ -20,7 +20,8 @@ from rnnkit.io.write import with_columns
 from rnnkit.messages import Message, log
 from rnnkit.settings import Source
 
-_SHORTEST_ANSWER = 5  # words or hanzi; "Yes" and "不可以" are given to unrelated questions
+# Words or hanzi that an answer needs to name an entry: "Yes" and "不可以" fit unrelated questions.
+_MIN_ANSWER_WORDS = 5
 
 
 @dataclass(frozen=True)
@@ -140,37 +141,6 @@ def pairs_in(table: Table, frame: pd.DataFrame, options: Columns) -> Pairs:
     return replace(pairs, labels=_scale_labels(pairs.labels, table.name))
 
 
-def _scale_labels(labels: np.ndarray, table: str) -> np.ndarray:
-    """From 0 to 1. Labels whose meaning is in doubt are refused."""
-    values = np.unique(labels)
-    if len(values) < 2:
-        raise InputError(
-            "The labels of {table} are all of one class. A matcher needs pairs that match and "
-            "pairs that do not. If they all match, remove the label column.",
-            table=table,
-        )
-    mostly_binary = {0, 1} < set(values) and np.isin(labels, (0, 1)).mean() >= 0.85
-    if mostly_binary and not 0 <= values[0] <= values[-1] <= 1:
-        raise InputError(
-            "The labels of {table} are nearly all 0 and 1, but some are {label:g}. Correct or "
-            "remove those rows.",
-            table=table,
-            label=values[0] if values[0] < 0 else values[-1],
-        )
-    if values.tolist() == [1, 2]:
-        raise InputError(
-            "The labels of {table} are 1 and 2: either could mean a match. Use 0 and 1.",
-            table=table,
-        )
-    if values.tolist() == [-1, 0, 1]:
-        raise InputError(
-            "The labels of {table} are -1, 0 and 1, and -1 often marks an unlabelled row. Remove "
-            "those rows, or grade the pairs 0, 1 and 2.",
-            table=table,
-        )
-    return ((labels - values[0]) / (values[-1] - values[0])).astype(np.float32)
-
-
 def faq_in(table: Table, frame: pd.DataFrame, options: IndexOptions) -> Faq:
     """With no intent or answer column, each question is an entry by itself."""
     text, intent, answer = columns.faq_columns(table, options)
@@ -182,16 +152,16 @@ def faq_in(table: Table, frame: pd.DataFrame, options: IndexOptions) -> Faq:
     labels = frame[intent or answer or text].str.strip()
     if answer:
         labels = labels.where(labels != "", frame[answer].str.strip())
-    kept = _complete_rows(table, frame, texts, labels.tolist())
+    complete = _complete_rows(table, frame, texts, labels.tolist())
     rows = pd.DataFrame({"text": frame[text].map(str), "label": labels, "answer": answers})
-    rows, texts = rows.iloc[kept], [texts[i] for i in kept]
+    rows, texts = rows.iloc[complete], [texts[i] for i in complete]
     if intent and answer:  # the answer is often written once, beside the entry's first question
         written = rows.answer.where(rows.answer.str.strip() != "")
         rows["answer"] = written.groupby(rows.label.to_numpy()).ffill().fillna("").to_numpy()
     normalized = {label: normalize(label) for label in rows.label.unique()}
     names = [normalized[label] for label in rows.label]
     if answer and not intent:
-        brief = {name for name in normalized.values() if len(words(name)) < _SHORTEST_ANSWER}
+        brief = {name for name in normalized.values() if len(words(name)) < _MIN_ANSWER_WORDS}
         names = [f"{q} {n}" if n in brief else n for q, n in zip(texts, names, strict=True)]
     groups, entries = pd.factorize(np.array(names, object))
     return Faq(TextGroups(texts, groups), entries.tolist(), rows)
@@ -232,6 +202,37 @@ def normalize_column(table: Table, cells: pd.Series) -> list[str]:
             limit=MAX_CHARACTERS,
         )
     return [normalize(cell) for cell in cells.tolist()]
+
+
+def _scale_labels(labels: np.ndarray, table: str) -> np.ndarray:
+    """From 0 to 1. Labels whose meaning is in doubt are refused."""
+    values = np.unique(labels)
+    if len(values) < 2:
+        raise InputError(
+            "The labels of {table} are all of one class. A matcher needs pairs that match and "
+            "pairs that do not. If they all match, remove the label column.",
+            table=table,
+        )
+    mostly_binary = {0, 1} < set(values) and np.isin(labels, (0, 1)).mean() >= 0.85
+    if mostly_binary and not 0 <= values[0] <= values[-1] <= 1:
+        raise InputError(
+            "The labels of {table} are nearly all 0 and 1, but some are {label:g}. Correct or "
+            "remove those rows.",
+            table=table,
+            label=values[0] if values[0] < 0 else values[-1],
+        )
+    if values.tolist() == [1, 2]:
+        raise InputError(
+            "The labels of {table} are 1 and 2: either could mean a match. Use 0 and 1.",
+            table=table,
+        )
+    if values.tolist() == [-1, 0, 1]:
+        raise InputError(
+            "The labels of {table} are -1, 0 and 1, and -1 often marks an unlabelled row. Remove "
+            "those rows, or grade the pairs 0, 1 and 2.",
+            table=table,
+        )
+    return ((labels - values[0]) / (values[-1] - values[0])).astype(np.float32)
 
 
 def _complete_rows(table: Table, frame: pd.DataFrame, *cells: list[str]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""De-duplication: find the rows that say what an earlier one has said.
+"""De-duplication: find the rows that mean the same as an earlier one.
 
 Vectors propose a few candidates, and the match probability decides. A text is removed only in
 favour of a kept text that it matches itself, so chains of near matches never merge.
@@ -24,38 +24,62 @@ from rnnkit.settings import Source
 
 CANDIDATES = 5
 MIN_COSINE = 0.7  # the cosine below which a pair is not worth scoring
+KEPT = -1  # the partner of a text that duplicates none
 _BLOCK = 8192
-KEPT = -1
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    """Rows are numbered by their line in a file, or their position in a DataFrame or list."""
+
+    kept: pd.DataFrame  # as they came
+    removed: pd.DataFrame  # as they came, then row, kept_row, kept_text and probability
+    groups: dict[int, list[int]]  # each row that was kept for others, and those others
+    texts: dict[int, str]  # of the rows that were removed
+    has_header: bool  # if not, the columns are called 1, 2, 3
+
+
+def dedupe(matcher: Matcher, source: Source, options: DedupeOptions) -> Duplicates:
+    """The first of each group is kept. A row with no text is always kept."""
+    against, threshold = options.against, options.threshold or default_threshold(matcher)
+    frame, cells, texts, has_header = _read_texts(source, options)
+    keeper_cells, others = cells, list[str]()
+    if against is not None:
+        _, keeper_cells, others, _ = _read_texts(against, options)
+
+    # Identical texts are settled here, so that the search sees each only once.
+    codes, distinct = pd.factorize(np.array([text or None for text in others + texts], object))
+    reference = codes[: len(others)].max(initial=-1) + 1
+    if against is not None and not reference:
+        raise InputError("Every text of the table to compare against is empty.")
+    partner, probability = find_duplicates(
+        matcher, distinct.tolist(), threshold, reference, progress=options.progress
+    )
+    unique_codes, first_row = np.unique(codes, return_index=True)
+    first_row, row_codes = first_row[unique_codes >= 0], codes[len(others) :]
+    rows = np.flatnonzero(row_codes >= 0)
+    matched = partner[row_codes[rows]] != KEPT
+    keeper = first_row[np.where(matched, partner[row_codes[rows]], row_codes[rows])]
+    is_removed = keeper != rows if against is None else keeper < len(others)
+    rows, keepers = rows[is_removed], keeper_cells.iloc[keeper[is_removed]]
+
+    groups: dict[int, list[int]] = {}
+    for kept_row, row in zip(keepers.index.tolist(), cells.index[rows].tolist(), strict=True):
+        groups.setdefault(kept_row, []).append(row)
+    removed = with_columns(
+        frame.iloc[rows],
+        row=cells.index[rows],
+        kept_row=keepers.index,
+        kept_text=keepers.to_numpy(),
+        probability=np.nan_to_num(probability[row_codes[rows]], nan=1).round(6),
+    )
+    kept = frame.iloc[np.setdiff1d(np.arange(len(frame)), rows)]
+    return Duplicates(kept, removed, groups, cells.iloc[rows].to_dict(), has_header)
 
 
 def default_threshold(matcher: Matcher) -> float:
     """Far above a match's: each row gets many chances to match in error, and that deletes it."""
     return (3 + matcher.calibration.threshold) / 4
-
-
-class _Kept:
-    """The texts that later ones are compared with."""
-
-    def __init__(self, size: int, exact: bool) -> None:
-        self.numbers = np.empty(0, int)
-        self.vectors = np.empty((0, size), np.float32)
-        self.graph = None if exact else Graph(size)
-
-    def add(self, numbers: np.ndarray, vectors: np.ndarray) -> None:
-        self.numbers = np.append(self.numbers, numbers)
-        if self.graph:
-            self.graph.add(vectors)
-        else:
-            self.vectors = np.concatenate([self.vectors, vectors])
-
-    def near(self, vectors: np.ndarray) -> np.ndarray:
-        if self.graph and len(self.numbers):
-            return _lookup(self.numbers, self.graph.nearest(vectors, CANDIDATES, MIN_COSINE))
-        return _lookup(self.numbers, nearest(vectors, self.vectors, CANDIDATES, MIN_COSINE)[0])
-
-
-def _lookup(numbers: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return np.append(numbers, KEPT)[rows]
 
 
 def find_duplicates(
@@ -71,7 +95,7 @@ def find_duplicates(
     With a `reference`, that many texts at the start are all kept, and the rest are compared only
     with those.
     """
-    kept = _Kept(matcher.shape.vector, len(texts) <= EXACT_UP_TO if exact is None else exact)
+    kept = _KeptTexts(matcher.shape.vector, len(texts) <= EXACT_UP_TO if exact is None else exact)
     partner, probability = np.full(len(texts), KEPT), np.full(len(texts), np.nan)
 
     def scores(block: np.ndarray, candidates: np.ndarray) -> np.ndarray:
@@ -86,42 +110,57 @@ def find_duplicates(
     def remove_matches(block: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """Remove each text that matches a candidate. Give a mask of those that are left."""
         probabilities = scores(block, candidates)
-        hit = probabilities.max(axis=1) >= threshold
-        partner[block[hit]] = candidates[hit, probabilities[hit].argmax(axis=1)]
-        probability[block[hit]] = probabilities[hit].max(axis=1)
-        return ~hit
+        matched = probabilities.max(axis=1) >= threshold
+        partner[block[matched]] = candidates[matched, probabilities[matched].argmax(axis=1)]
+        probability[block[matched]] = probabilities[matched].max(axis=1)
+        return ~matched
 
-    blocks = [*range(0, reference, _BLOCK), *range(reference, len(texts), _BLOCK), len(texts)]
-    for start, stop in pairwise(blocks):
+    bounds = [*range(0, reference, _BLOCK), *range(reference, len(texts), _BLOCK), len(texts)]
+    for start, stop in pairwise(bounds):
         block, vectors = np.arange(start, stop), matcher.encode_normalized(texts[start:stop])
         if start < reference:
             kept.add(block, vectors)
             continue
-        undecided = remove_matches(block, kept.near(vectors))
+        undecided = remove_matches(block, kept.candidates(vectors))
         while not reference and undecided.any():
             # Within the block: a text that matches no undecided one before it is surely kept.
             block, vectors = block[undecided], vectors[undecided]
             earlier = nearest(vectors, vectors, CANDIDATES, MIN_COSINE, np.arange(len(block)))[0]
-            sure = scores(block, _lookup(block, earlier)).max(axis=1) < threshold
-            kept.add(block[sure], vectors[sure])
-            before = np.searchsorted(block[sure], block[~sure])
-            rows = nearest(vectors[~sure], vectors[sure], CANDIDATES, MIN_COSINE, before)[0]
-            undecided = ~sure
-            undecided[~sure] = remove_matches(block[~sure], _lookup(block[sure], rows))
+            keep = scores(block, _lookup(block, earlier)).max(axis=1) < threshold
+            kept.add(block[keep], vectors[keep])
+            before = np.searchsorted(block[keep], block[~keep])
+            rows = nearest(vectors[~keep], vectors[keep], CANDIDATES, MIN_COSINE, before)[0]
+            undecided = ~keep
+            undecided[~keep] = remove_matches(block[~keep], _lookup(block[keep], rows))
         if progress:
             progress(stop / len(texts))
     return partner, probability
 
 
-@dataclass(frozen=True)
-class Duplicates:
-    """Rows are numbered by their line in a file, or their position in a DataFrame or list."""
+class _KeptTexts:
+    """The texts that later ones are compared with."""
 
-    kept: pd.DataFrame  # as they came
-    removed: pd.DataFrame  # as they came, then row, kept_row, kept_text and probability
-    groups: dict[int, list[int]]  # each row that was kept for others, and those others
-    texts: dict[int, str]  # of the rows that were removed
-    has_header: bool  # if not, the columns are called 1, 2, 3
+    def __init__(self, size: int, exact: bool) -> None:
+        self.ids = np.empty(0, int)
+        self.vectors = np.empty((0, size), np.float32)
+        self.graph = None if exact else Graph(size)
+
+    def add(self, ids: np.ndarray, vectors: np.ndarray) -> None:
+        self.ids = np.append(self.ids, ids)
+        if self.graph:
+            self.graph.add(vectors)
+        else:
+            self.vectors = np.concatenate([self.vectors, vectors])
+
+    def candidates(self, vectors: np.ndarray) -> np.ndarray:
+        if self.graph and len(self.ids):
+            return _lookup(self.ids, self.graph.nearest(vectors, CANDIDATES, MIN_COSINE))
+        return _lookup(self.ids, nearest(vectors, self.vectors, CANDIDATES, MIN_COSINE)[0])
+
+
+def _lookup(ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`ids[rows]`, with KEPT for row -1."""
+    return np.append(ids, KEPT)[rows]
 
 
 def _read_texts(
@@ -132,46 +171,3 @@ def _read_texts(
     column, frame = text_column(table, options.text), table.read()
     cells = frame[column]
     return table.as_given(frame), cells, normalize_column(table, cells), table.has_header
-
-
-def dedupe(matcher: Matcher, source: Source, options: DedupeOptions) -> Duplicates:
-    """The first of each group is kept. A row with no text is always kept."""
-    against, threshold = options.against, options.threshold or default_threshold(matcher)
-    frame, cells, texts, has_header = _read_texts(source, options)
-    pool, others = cells, list[str]()
-    if against is not None:
-        _, pool, others, _ = _read_texts(against, options)
-
-    # Identical texts are settled here, so that the search sees each only once.
-    codes, distinct = pd.factorize(np.array([text or None for text in others + texts], object))
-    reference = codes[: len(others)].max(initial=-1) + 1
-    if against is not None and not reference:
-        raise InputError("Every text of the table to compare against is empty.")
-    partner, probability = find_duplicates(
-        matcher, distinct.tolist(), threshold, reference, None, options.progress
-    )
-    values, first_row = np.unique(codes, return_index=True)
-    first_row, row_codes = first_row[values >= 0], codes[len(others) :]
-    rows = np.flatnonzero(row_codes >= 0)
-    matched = partner[row_codes[rows]] != KEPT
-    keeper = first_row[np.where(matched, partner[row_codes[rows]], row_codes[rows])]
-    is_removed = keeper != rows if against is None else keeper < len(others)
-    rows, keepers = rows[is_removed], pool.iloc[keeper[is_removed]]
-
-    groups: dict[int, list[int]] = {}
-    for kept_row, row in zip(keepers.index.tolist(), cells.index[rows].tolist(), strict=True):
-        groups.setdefault(kept_row, []).append(row)
-    removed = with_columns(
-        frame.iloc[rows],
-        row=cells.index[rows],
-        kept_row=keepers.index,
-        kept_text=keepers.to_numpy(),
-        probability=np.nan_to_num(probability[row_codes[rows]], nan=1).round(6),
-    )
-    return Duplicates(
-        frame.iloc[np.setdiff1d(np.arange(len(frame)), rows)],
-        removed,
-        groups,
-        cells.iloc[rows].to_dict(),
-        has_header,
-    )

@@ -25,7 +25,7 @@ from nlp.matching.settings import (
     ScoreOptions,
     Shape,
 )
-from nlp.matching.signals import differing_parts, pair_signals, unknown_fraction
+from nlp.matching.signals import pair_signals, trim_shared_ends, unknown_fraction
 from nlp.normalize import normalize_checked
 from nlp.tokenizer import Vocabulary
 from rnnkit import model_folder, ranks
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from nlp.matching.search import Index
 
 _TASK = "matcher"
-_LARGE_JOB = 40_000  # texts; the CPU engine is through fewer before a GPU has started
+_LARGE_JOB = 40_000  # texts; the CPU engine finishes fewer before a GPU has started
 _TEXT_A, _TEXT_B = Message("Text A"), Message("Text B")
 
 
@@ -150,7 +150,7 @@ class Matcher:
         from nlp.matching.data import score_table
 
         def score(a: list[str], b: list[str]) -> np.ndarray:
-            return ranks.map_rows(lambda part: self.compare_normalized(a[part], b[part])[0], len(a))
+            return ranks.map_rows(lambda rows: self.compare_normalized(a[rows], b[rows])[0], len(a))
 
         return score_table(table, options, score, self.threshold)
 
@@ -185,10 +185,10 @@ class Matcher:
         probability = self.calibration.probability(signals) * (1 - unknown)
         # A long shared passage would drown the difference, so that must pass by itself too.
         long = (i for i, text in enumerate(a) if len(text) > 16)
-        if differences := {i: pair for i in long if (pair := differing_parts(a[i], b[i]))}:
-            rows, (first, second) = list(differences), zip(*differences.values(), strict=True)
-            alone = self.compare_normalized(first, second)[0]
-            probability[rows] = np.minimum(probability[rows], alone)
+        if trimmed := {i: pair for i in long if (pair := trim_shared_ends(a[i], b[i]))}:
+            rows, (first, second) = list(trimmed), zip(*trimmed.values(), strict=True)
+            limit = self.compare_normalized(first, second)[0]
+            probability[rows] = np.minimum(probability[rows], limit)
         probability[[x == y for x, y in zip(a, b, strict=True)]] = 1
         return probability, np.clip(signals[:, 0], -1, 1)
 

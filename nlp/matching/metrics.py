@@ -30,7 +30,7 @@ _RANK_BINS = 256
 
 @dataclass(frozen=True)
 class Report:
-    """What training a matcher came to."""
+    """How a newly trained matcher scores, beside its base and the baselines."""
 
     heading: str  # says what it was trained on and scored on
     scores: dict[str, dict[str, float]]  # by system, then by metric
@@ -65,75 +65,6 @@ class Predictions:
     @property
     def matches(self) -> np.ndarray:
         return self.scores >= self.threshold
-
-
-def pair_metrics(predictions: Predictions, pairs: Pairs, bootstrap: Bootstrap) -> Draws:
-    """Spearman ranks by the cosine where the labels are grades, and otherwise by the score."""
-    by_cosine = pairs.is_graded and predictions.cosine is not None
-    ranking = predictions.cosine if by_cosine else predictions.scores
-    return classification_metrics(predictions.matches, pairs.same, bootstrap) | {
-        "auc": _auc(predictions.scores, pairs.same, bootstrap),
-        "spearman": _spearman(np.asarray(ranking), pairs.labels, bootstrap),
-    }
-
-
-def classification_metrics(predicted: np.ndarray, truth: np.ndarray, bootstrap: Bootstrap) -> Draws:
-    hits, claimed, positives = map(bootstrap.total, (predicted & truth, predicted, truth))
-    return {
-        "accuracy": 100 * bootstrap.mean(predicted == truth),
-        "precision": 100 * ratio(hits, claimed),
-        "recall": 100 * ratio(hits, positives),
-        "f1": 100 * ratio(2 * hits, claimed + positives),
-    }
-
-
-def _auc(scores: np.ndarray, truth: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
-    """The score itself is exact; how the resamples stray from it is measured on binned ranks."""
-    bins = ((rankdata(scores, "min") - 1) * _RANK_BINS // len(scores)).astype(int)
-    yes, no = bootstrap.histogram(bins, truth), bootstrap.histogram(bins, ~truth)
-    binned = ratio((yes * (no.cumsum(1) - no / 2)).sum(1), yes.sum(1) * no.sum(1), np.nan)
-    return 100 * np.clip(binned - binned[0] + roc_auc_score(truth, scores), 0, 1)
-
-
-def _spearman(scores: np.ndarray, labels: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
-    """Rows keep their ranks in a resample. Constant scores rank nothing, which counts as 0."""
-    x, y = (rankdata(values) - (len(values) + 1) / 2 for values in (scores, labels))
-    mx, my, xy, xx, yy = map(bootstrap.mean, (x, y, x * y, x * x, y * y))
-    return 100 * ratio(xy - mx * my, np.sqrt(np.maximum((xx - mx**2) * (yy - my**2), 0)))
-
-
-def spearman(scores: np.ndarray, labels: np.ndarray) -> float:
-    return float(_spearman(scores, labels, Bootstrap.without_resamples(len(scores)))[0])
-
-
-def pair_baselines(test: Pairs, dev: Pairs | None) -> dict[str, Predictions]:
-    """TF-IDF's cosine and the commoner answer, fitted to `dev` or else at their best on `test`."""
-    fitted_on = dev or test
-    cosines = _tfidf_cosines([test, dev] if dev else [test])
-    threshold = fit_threshold(cosines[-1], fitted_on.same, smooth=bool(dev))
-    return {
-        "TF-IDF": Predictions(cosines[0], threshold),
-        Message("Majority"): Predictions(np.full(len(test), fitted_on.same.mean()), 0.5),
-    }
-
-
-def _character_tfidf(texts: list[str]) -> TfidfVectorizer:
-    """Characters and their pairs for Chinese; longer pieces of words for spaced scripts."""
-    sample = "".join(texts[:1000])
-    lengths = (2, 4) if sample.count(" ") > len(sample) / 10 else (1, 2)
-    return TfidfVectorizer(analyzer="char_wb", ngram_range=lengths, sublinear_tf=True).fit(texts)
-
-
-def _tfidf_cosines(sets: Sequence[Pairs]) -> list[np.ndarray]:
-    """For each set, each pair's cosine. A large set is sampled for the frequencies."""
-    texts = [text for pairs in sets for text in pairs.a + pairs.b]
-    tfidf = _character_tfidf(texts[:: 1 + len(texts) // _MAX_TFIDF_TEXTS])
-
-    def cosines(pairs: Pairs, start: int) -> np.ndarray:
-        a, b = (tfidf.transform(side[start : start + _BATCH]) for side in (pairs.a, pairs.b))
-        return np.ravel(a.multiply(b).sum(axis=1))
-
-    return [np.concatenate([cosines(p, i) for i in range(0, len(p), _BATCH)]) for p in sets]
 
 
 @dataclass(frozen=True)
@@ -173,3 +104,73 @@ class Retrieval:
             metric: 100 * bootstrap.mean(np.where(in_scope, right[:, :k].any(axis=1), np.nan))
             for metric, k in (("top_1", 1), ("top_5", 5))
         }
+
+
+def pair_metrics(predictions: Predictions, pairs: Pairs, bootstrap: Bootstrap) -> Draws:
+    """Spearman ranks by the cosine where the labels are grades, and otherwise by the score."""
+    by_cosine = pairs.is_graded and predictions.cosine is not None
+    ranking = predictions.cosine if by_cosine else predictions.scores
+    return classification_metrics(predictions.matches, pairs.same, bootstrap) | {
+        "auc": _auc(predictions.scores, pairs.same, bootstrap),
+        "spearman": _spearman(np.asarray(ranking), pairs.labels, bootstrap),
+    }
+
+
+def classification_metrics(predicted: np.ndarray, truth: np.ndarray, bootstrap: Bootstrap) -> Draws:
+    hits, flagged, positives = map(bootstrap.total, (predicted & truth, predicted, truth))
+    return {
+        "accuracy": 100 * bootstrap.mean(predicted == truth),
+        "precision": 100 * ratio(hits, flagged),
+        "recall": 100 * ratio(hits, positives),
+        "f1": 100 * ratio(2 * hits, flagged + positives),
+    }
+
+
+def spearman(scores: np.ndarray, labels: np.ndarray) -> float:
+    return float(_spearman(scores, labels, Bootstrap.without_resamples(len(scores)))[0])
+
+
+def pair_baselines(test: Pairs, dev: Pairs | None) -> dict[str, Predictions]:
+    """TF-IDF's cosine and the commoner answer, fitted to `dev` or else at their best on `test`."""
+    fitted_on = dev or test
+    cosines = _tfidf_cosines([test, dev] if dev else [test])
+    threshold = fit_threshold(cosines[-1], fitted_on.same, smooth=bool(dev))
+    return {
+        "TF-IDF": Predictions(cosines[0], threshold),
+        Message("Majority"): Predictions(np.full(len(test), fitted_on.same.mean()), 0.5),
+    }
+
+
+def _auc(scores: np.ndarray, truth: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    """The score itself is exact; how the resamples stray from it is measured on binned ranks."""
+    bins = ((rankdata(scores, "min") - 1) * _RANK_BINS // len(scores)).astype(int)
+    positives, negatives = bootstrap.histogram(bins, truth), bootstrap.histogram(bins, ~truth)
+    concordant = (positives * (negatives.cumsum(1) - negatives / 2)).sum(1)
+    binned = ratio(concordant, positives.sum(1) * negatives.sum(1), np.nan)
+    return 100 * np.clip(binned - binned[0] + roc_auc_score(truth, scores), 0, 1)
+
+
+def _spearman(scores: np.ndarray, labels: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    """Rows keep their ranks in a resample. Constant scores rank nothing, which counts as 0."""
+    x, y = (rankdata(values) - (len(values) + 1) / 2 for values in (scores, labels))
+    mx, my, xy, xx, yy = map(bootstrap.mean, (x, y, x * y, x * x, y * y))
+    return 100 * ratio(xy - mx * my, np.sqrt(np.maximum((xx - mx**2) * (yy - my**2), 0)))
+
+
+def _character_tfidf(texts: list[str]) -> TfidfVectorizer:
+    """Characters and their pairs for Chinese; longer pieces of words for spaced scripts."""
+    sample = "".join(texts[:1000])
+    lengths = (2, 4) if sample.count(" ") > len(sample) / 10 else (1, 2)
+    return TfidfVectorizer(analyzer="char_wb", ngram_range=lengths, sublinear_tf=True).fit(texts)
+
+
+def _tfidf_cosines(sets: Sequence[Pairs]) -> list[np.ndarray]:
+    """For each set, each pair's cosine. A large set is sampled for the frequencies."""
+    texts = [text for pairs in sets for text in pairs.a + pairs.b]
+    tfidf = _character_tfidf(texts[:: 1 + len(texts) // _MAX_TFIDF_TEXTS])
+
+    def cosines(pairs: Pairs, start: int) -> np.ndarray:
+        a, b = (tfidf.transform(side[start : start + _BATCH]) for side in (pairs.a, pairs.b))
+        return np.ravel(a.multiply(b).sum(axis=1))
+
+    return [np.concatenate([cosines(p, i) for i in range(0, len(p), _BATCH)]) for p in sets]

@@ -13,6 +13,7 @@ from rnnkit.nn.cpu_kernels import Linear, kernel
 
 EXACT_UP_TO = 50_000
 _BLOCK = 1024  # vectors that are multiplied at once; they stay in a core's cache
+_QUERY_BATCH = 256  # a thread's share at a time
 
 
 def nearest(
@@ -24,41 +25,24 @@ def nearest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Exact search: the rows and cosines of each query's `k` nearest, best first.
 
-    Rows are -1 where fewer are above `min_cosine`.
-    Query `i` sees only the rows below `before[i]`.
+    Rows are -1 where fewer are above `min_cosine`. Query `i` sees only rows below `before[i]`.
     """
-    rows, cosines = (
-        np.full((len(queries), k), -1),
-        np.full((len(queries), k), min_cosine, np.float32),
-    )
+    rows = np.full((len(queries), k), -1)
+    cosines = np.full((len(queries), k), min_cosine, np.float32)
     limits = np.full(len(queries), len(vectors)) if before is None else before
     blocks = [(i, Linear(vectors[i : i + _BLOCK])) for i in range(0, len(vectors), _BLOCK)]
 
     def fill(start: int) -> None:
-        batch = slice(start, start + 256)
+        batch = slice(start, start + _QUERY_BATCH)
         for first, block in blocks:
             visible = np.clip(limits[batch] - first, 0, block.size)
             if visible.any():
-                _keep_best(
-                    block.padded(queries[batch]), visible, first, rows[batch], cosines[batch]
-                )
+                products = block.padded(queries[batch])
+                _keep_best(products, visible, first, rows[batch], cosines[batch])
 
     with ThreadPoolExecutor(cpu_threads()) as pool:
-        list(pool.map(fill, range(0, len(queries), 256)))
+        list(pool.map(fill, range(0, len(queries), _QUERY_BATCH)))
     return rows, cosines
-
-
-@kernel
-def _keep_best(block: Any, visible: Any, first: int, rows: Any, cosines: Any) -> None:
-    for query in range(len(block)):
-        best, best_rows = cosines[query], rows[query]
-        for j in range(visible[query]):
-            if block[query, j] > best[-1]:
-                at = len(best) - 1
-                while at and best[at - 1] < block[query, j]:
-                    best[at], best_rows[at] = best[at - 1], best_rows[at - 1]
-                    at -= 1
-                best[at], best_rows[at] = block[query, j], first + j
 
 
 class Graph:
@@ -76,22 +60,29 @@ class Graph:
     def add(self, vectors: np.ndarray) -> None:
         keys = np.arange(len(vectors)) + len(self.index)
         if len(keys):
-            self.index.add(keys, _as_int8(vectors), threads=cpu_threads())
+            self.index.add(keys, quantize(vectors)[0], threads=cpu_threads())
 
     def nearest(self, queries: np.ndarray, k: int, min_cosine: float) -> np.ndarray:
         """Rows as `nearest` gives them, though now and then one is missed."""
-        matches = self.index.search(_as_int8(queries), k, threads=cpu_threads())
+        matches = self.index.search(quantize(queries)[0], k, threads=cpu_threads())
         keys, distances = np.atleast_2d(matches.keys, matches.distances)
-        counts = np.reshape(
-            getattr(matches, "counts", keys.shape[1]), (-1, 1)
-        )  # one query has none
-        return np.where(
-            (np.arange(keys.shape[1]) < counts) & (distances < 1 - min_cosine), keys.astype(int), -1
-        )
+        counts = getattr(matches, "counts", keys.shape[1])  # a single query's result has none
+        filled = np.arange(keys.shape[1]) < np.reshape(counts, (-1, 1))
+        return np.where(filled & (distances < 1 - min_cosine), keys.astype(int), -1)
 
     def saved(self) -> bytes:
         return bytes(self.index.save() or b"")
 
 
-def _as_int8(vectors: np.ndarray) -> np.ndarray:
-    return quantize(vectors)[0]
+@kernel
+def _keep_best(products: Any, visible: Any, first: int, rows: Any, cosines: Any) -> None:
+    """Insertion sort of a block's cosines into each query's best so far."""
+    for query in range(len(products)):
+        best, best_rows = cosines[query], rows[query]
+        for j in range(visible[query]):
+            if products[query, j] > best[-1]:
+                slot = len(best) - 1
+                while slot and best[slot - 1] < products[query, j]:
+                    best[slot], best_rows[slot] = best[slot - 1], best_rows[slot - 1]
+                    slot -= 1
+                best[slot], best_rows[slot] = products[query, j], first + j

@@ -25,60 +25,6 @@ from rnnkit.nn.recurrent import Recurrent, get_weights
 
 _MAX_SUBWORDS = 5
 _STEM = 6  # a space and five letters
-
-
-def _subwords(entry: str) -> list[str]:
-    """What an entry shares with others: a Chinese word's characters, an English word's stem."""
-    if entry.isascii():
-        return [entry, entry[:_STEM]] if len(entry) > _STEM else [entry]
-    return [entry, *entry[: _MAX_SUBWORDS - 1]] if len(entry) > 1 else [entry]
-
-
-class SubwordEmbedding(nn.Module):
-    """A frozen table, plus a learned offset for each entry and for each of its subwords.
-
-    What is learned about 退款 reaches 退货 through 退, even if 退货 is never seen. Only subwords
-    of the `seen` ids have an offset, and a step updates only those in its batch.
-    """
-
-    start: Tensor
-    parts: Tensor
-    shares: Tensor
-
-    def __init__(self, table: np.ndarray, vocabulary: Vocabulary, seen: np.ndarray) -> None:
-        super().__init__()
-        names = [[""], *map(_subwords, vocabulary.entries)]
-        learned = dict.fromkeys(part for i in np.union1d(seen.clip(0), 0) for part in names[i])
-        row_of = {part: row for row, part in enumerate(learned)}
-        parts = np.array(
-            [
-                [row_of.get(p, -1) for p in subwords] + [-1] * (_MAX_SUBWORDS - len(subwords))
-                for subwords in names
-            ]
-        )
-        shares = (parts >= 0) * np.array([1.0] + [0.6] * (_MAX_SUBWORDS - 1), np.float32)
-        for name, values in (("start", table), ("parts", parts.clip(0)), ("shares", shares)):
-            self.register_buffer(name, torch.tensor(values), persistent=False)
-        zeros = torch.zeros(len(learned), table.shape[1])
-        self.change = nn.Embedding.from_pretrained(zeros, freeze=False, sparse=True)
-
-    def forward(self, ids: Tensor) -> Tensor:
-        if not self.change.sparse:  # as on a GPU, which `unique` would make wait for the host
-            changes = self.change(self.parts[ids]) * self.shares[ids][..., None]
-            return self.start[ids] + changes.sum(-2)
-        distinct, back = ids.unique(return_inverse=True)
-        rows, part_of = self.parts[distinct].unique(return_inverse=True)
-        change = functional.embedding_bag(
-            part_of, self.change(rows), mode="sum", per_sample_weights=self.shares[distinct]
-        )
-        return functional.embedding(back, self.start[distinct] + change)
-
-    @torch.no_grad()
-    def table(self) -> np.ndarray:
-        ids = torch.arange(len(self.start), device=self.start.device)
-        return torch.cat([self(part) for part in ids.split(8192)]).cpu().numpy()
-
-
 _MASK_PENALTY = 4.0  # below any state or cosine, so that padding never wins a maximum
 
 
@@ -133,11 +79,9 @@ class SiameseNetwork(nn.Module):
         """`perturbation` is added to the embeddings."""
         texts, time = ids.shape
         mask = (ids != 0)[..., None]  # (texts, time, 1)
-        lengths, at = mask.sum(1), torch.arange(time, device=ids.device)
-        reverse_index = torch.where(at < lengths, lengths - 1 - at, at)
-        reverse_index = (
-            reverse_index + time * torch.arange(texts, device=ids.device)[:, None]
-        ).flatten()
+        lengths, t = mask.sum(1), torch.arange(time, device=ids.device)
+        starts = time * torch.arange(texts, device=ids.device)[:, None]
+        reverse_index = (starts + torch.where(t < lengths, lengths - 1 - t, t)).flatten()
 
         def reversed_texts(x: Tensor) -> Tensor:
             return x.flatten(0, 1).index_select(0, reverse_index).view(texts, time, -1)
@@ -163,26 +107,57 @@ class SiameseNetwork(nn.Module):
         lexical = _cosines(both.embedded).where((a > 0) & (b > 0), (a == b).float())
         similarity = torch.stack([lexical, _cosines(both.states)], -1)
         similarity = similarity - _MASK_PENALTY * ((a == 0) | (b == 0))[..., None]
-        unaligned = 1 - torch.cat(
-            [similarity.max(2).values, similarity.max(1).values]
-        )  # (texts, time, 2)
+        best = torch.cat([similarity.max(2).values, similarity.max(1).values])  # (texts, time, 2)
         features = self.features(both.states).relu() * (both.ids != 0)[..., None]
         features = features.unflatten(-1, (2, -1)).float()  # (texts, time, 2, features)
-        weighted = features * unaligned[..., None]
-        p, q = (
-            torch.cat([weighted.max(1).values, weighted.sum(1) / (features.sum(1) + 1)], 1)
-            .flatten(1)
-            .chunk(2)
-        )
+        unaligned = features * (1 - best)[..., None]
+        pooled = [unaligned.max(1).values, unaligned.sum(1) / (features.sum(1) + 1)]
+        p, q = torch.cat(pooled, 1).flatten(1).chunk(2)
         cosine = (u * v).sum(-1)
         summary = self.dropout(torch.cat([torch.maximum(p, q), torch.minimum(p, q)], -1))
         correction = self.head(torch.cat([summary, cosine[:, None]], -1))[:, 0]
         return cosine, 10 * cosine - 7 + correction.float()
 
 
-def _cosines(tokens: Tensor) -> Tensor:
-    a, b = (tokens * (tokens.square().sum(-1, keepdim=True) + 1e-12).rsqrt()).chunk(2)
-    return (a @ b.mT).float()
+class SubwordEmbedding(nn.Module):
+    """A frozen table, plus a learned offset for each entry and for each of its subwords.
+
+    What is learned about 退款 reaches 退货 through 退, even if 退货 is never seen. Only subwords
+    of the `seen` ids have an offset, and a step updates only those in its batch.
+    """
+
+    start: Tensor  # (entries, embedding): the frozen table
+    parts: Tensor  # (entries, subwords): each subword's row of `change`, which holds the offsets
+    shares: Tensor  # (entries, subwords): each subword's weight, or 0 if it has no offset
+
+    def __init__(self, table: np.ndarray, vocabulary: Vocabulary, seen: np.ndarray) -> None:
+        super().__init__()
+        subwords = [[""], *map(_subwords, vocabulary.entries)]
+        learned = dict.fromkeys(s for i in np.union1d(seen.clip(0), 0) for s in subwords[i])
+        row_of = {subword: row for row, subword in enumerate(learned)}
+        rows = [[row_of.get(s, -1) for s in of_entry] for of_entry in subwords]
+        parts = np.array([row + [-1] * (_MAX_SUBWORDS - len(row)) for row in rows])
+        shares = (parts >= 0) * np.array([1.0] + [0.6] * (_MAX_SUBWORDS - 1), np.float32)
+        for name, values in (("start", table), ("parts", parts.clip(0)), ("shares", shares)):
+            self.register_buffer(name, torch.tensor(values), persistent=False)
+        zeros = torch.zeros(len(learned), table.shape[1])
+        self.change = nn.Embedding.from_pretrained(zeros, freeze=False, sparse=True)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        if not self.change.sparse:  # as on a GPU, which `unique` would make wait for the host
+            changes = self.change(self.parts[ids]) * self.shares[ids][..., None]
+            return self.start[ids] + changes.sum(-2)
+        distinct, inverse = ids.unique(return_inverse=True)
+        rows, bags = self.parts[distinct].unique(return_inverse=True)
+        change = functional.embedding_bag(
+            bags, self.change(rows), mode="sum", per_sample_weights=self.shares[distinct]
+        )
+        return functional.embedding(inverse, self.start[distinct] + change)
+
+    @torch.no_grad()
+    def table(self) -> np.ndarray:
+        ids = torch.arange(len(self.start), device=self.start.device)
+        return torch.cat([self(chunk) for chunk in ids.split(8192)]).cpu().numpy()
 
 
 class TorchEngine:
@@ -209,10 +184,23 @@ class TorchEngine:
         return _in_order(compared, batches_by_length(squares, 2048, 1 << 22))
 
 
+def _subwords(entry: str) -> list[str]:
+    """What an entry shares with others: a Chinese word's characters, an English word's stem."""
+    if entry.isascii():
+        return [entry, entry[:_STEM]] if len(entry) > _STEM else [entry]
+    return [entry, *entry[: _MAX_SUBWORDS - 1]] if len(entry) > 1 else [entry]
+
+
+def _cosines(tokens: Tensor) -> Tensor:
+    """(pairs, time, time): each token of an A side against each of its B side."""
+    a, b = (tokens * (tokens.square().sum(-1, keepdim=True) + 1e-12).rsqrt()).chunk(2)
+    return (a @ b.mT).float()
+
+
 def _in_order(work: Callable[[np.ndarray], Tensor], batches: list[np.ndarray]) -> np.ndarray:
     """Results come back to the host only every so often, so that the GPU is kept busy."""
-    done = [
-        torch.cat([part for rows in batches[i : i + 32] for part in split_on_oom(work, rows)]).cpu()
+    results = [
+        torch.cat([out for rows in batches[i : i + 32] for out in split_on_oom(work, rows)]).cpu()
         for i in range(0, len(batches), 32)
     ]
-    return torch.cat(done).numpy()[np.argsort(np.concatenate(batches))]
+    return torch.cat(results).numpy()[np.argsort(np.concatenate(batches))]

@@ -7,6 +7,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -26,75 +27,13 @@ from rnnkit.nn.cpu_kernels import Linear
 from rnnkit.options import check, takes
 from rnnkit.settings import PathLike, Source
 
-_CENTROID_WEIGHT = 0.5  # how much an entry's mean vector counts beside its nearest question
-_EXTRA_CANDIDATES = 8  # entries looked at beyond those asked for, as the mean may reorder them
-_MAX_COSINES = 1 << 22
-
-
-def centroids(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """The mean direction of each group's vectors."""
-    sums = np.zeros((groups.max() + 1, vectors.shape[1]), np.float32)
-    np.add.at(sums, groups, vectors)
-    return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
-
-
-class Ranking:
-    def __init__(self, vectors: np.ndarray, groups: np.ndarray, graph: Graph | None = None) -> None:
-        self.vectors, self.groups, self.graph = vectors, groups, graph
-        self.order = np.argsort(groups, kind="stable")
-        self.starts = np.flatnonzero(np.diff(groups[self.order], prepend=-1))
-        self.centroids = centroids(vectors, groups) if len(self.starts) < len(groups) else None
-        if len(vectors) <= EXACT_UP_TO:
-            self.product = Linear(vectors[self.order])
-        elif graph is None:
-            self.graph = Graph(vectors.shape[1])
-            self.graph.add(vectors)
-
-    def best(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each query's `k` best entries: the nearest question's row, or -1, and a similarity."""
-        k = min(k, len(self.starts))
-        step = max(
-            1,
-            _MAX_COSINES // max(min(len(self.vectors), EXACT_UP_TO), 64 * (k + _EXTRA_CANDIDATES)),
-        )
-        batches = [self._best(queries[i : i + step], k) for i in range(0, len(queries), step)]
-        return np.concatenate([p[0] for p in batches]), np.concatenate([p[1] for p in batches])
-
-    def _best(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        rows = self._approximate(self.graph, queries, k) if self.graph else self._exact(queries, k)
-        similarity = np.einsum("qd,qkd->qk", queries, self.vectors[rows])
-        if self.centroids is not None:
-            to_centroid = np.einsum("qd,qkd->qk", queries, self.centroids[self.groups[rows]])
-            typed_exactly = similarity > 0.9999
-            similarity += np.where(typed_exactly, 0, _CENTROID_WEIGHT * (to_centroid - similarity))
-        similarity[rows < 0] = -1
-        order = np.argsort(-similarity, axis=1, kind="stable")[:, :k]
-        return np.take_along_axis(rows, order, 1), np.take_along_axis(similarity, order, 1)
-
-    def _exact(self, queries: np.ndarray, k: int) -> np.ndarray:
-        cosines = self.product(queries)  # (queries, questions in the order of their groups)
-        nearest = np.maximum.reduceat(cosines, self.starts, axis=1)
-        count = min(k + _EXTRA_CANDIDATES, len(self.starts))
-        chosen = np.sort(np.argpartition(-nearest, count - 1, axis=1)[:, :count], axis=1)
-        starts, stops = self.starts[chosen], np.append(self.starts, len(self.order))[chosen + 1]
-        for query, slot in zip(*np.nonzero(stops - starts > 1), strict=True):
-            starts[query, slot] += cosines[query, starts[query, slot] : stops[query, slot]].argmax()
-        return self.order[starts]
-
-    def _approximate(self, graph: Graph, queries: np.ndarray, k: int) -> np.ndarray:
-        """The graph's nearest rows, with -1 in place of all but the first of each group."""
-        per_group = min(len(self.groups) // len(self.starts), 64)
-        rows = graph.nearest(queries, (k + _EXTRA_CANDIDATES) * per_group, -1)
-        for of_query in rows if self.centroids is not None else ():
-            first = np.unique(self.groups[of_query], return_index=True)[1]
-            of_query[np.isin(np.arange(len(of_query)), first, invert=True)] = -1
-        return rows
-
-
-_QUERY = Message("The query")
-
 FORMAT = 1
 SUFFIX = ".index"
+
+_CENTROID_WEIGHT = 0.5  # how much an entry's mean vector counts beside its nearest question
+_EXTRA_CANDIDATES = 8  # entries looked at beyond those asked for, as the mean may reorder them
+_MAX_COSINES = 1 << 22  # in memory at once
+_QUERY = Message("The query")
 
 
 @dataclass(frozen=True)
@@ -120,9 +59,7 @@ class Index:
     def build(cls, matcher: Matcher, faq: Faq) -> Index:
         vectors = matcher.encode_normalized(faq.questions.texts)
         vectors[:] = vectors.astype(np.float16)  # as they will be saved
-        rows = [
-            (text, label, answer, int(line)) for line, text, label, answer in faq.rows.itertuples()
-        ]
+        rows = [(text, label, answer, int(i)) for i, text, label, answer in faq.rows.itertuples()]
         return cls(matcher, Ranking(vectors, faq.questions.groups), rows)
 
     def __len__(self) -> int:
@@ -133,31 +70,6 @@ class Index:
         """For each query, the `k` likeliest entries, best first. One string is one query."""
         queries = [queries] if isinstance(queries, str) else queries
         return self._search(normalize_checked(queries, _QUERY), options.k)
-
-    def _search(self, queries: list[str], k: int) -> list[list[Hit]]:
-        if not queries:
-            return []
-        rows, similarity = self._ranking.best(self._matcher.encode_normalized(queries), k)
-        calibration, known = self._matcher.search_calibration, self._matcher.known_fraction(queries)
-        # The network reads all unknown characters alike, so it vouches only for the rest.
-        probability = calibration.probability(similarity[..., None]) * known[:, None]
-        for i in np.flatnonzero(similarity[:, 0] > 0.999):
-            same = [normalize(self._rows[row][0]) == queries[i] for row in rows[i]]
-            probability[i, same] = 1
-            order = np.argsort(-probability[i], kind="stable")
-            rows[i], probability[i], similarity[i] = (
-                x[i, order] for x in (rows, probability, similarity)
-            )
-        return [
-            [self._hit(row, p, s) for row, p, s in zip(*of_query, strict=True) if row >= 0]
-            for of_query in zip(
-                rows.tolist(), probability.tolist(), similarity.clip(-1, 1).tolist(), strict=True
-            )
-        ]
-
-    def _hit(self, row: int, probability: float, similarity: float) -> Hit:
-        is_match = probability >= self._matcher.search_calibration.threshold
-        return Hit(*self._rows[row], probability, is_match, similarity)
 
     @takes(SearchTableOptions)
     def search_table(
@@ -172,9 +84,7 @@ class Index:
             hits: list[list[dict[str, object]]] = [
                 [vars(hit) for hit in next(results)] if query else [{}] for query in texts
             ]
-            flat = pd.DataFrame(
-                [hit for of_query in hits for hit in of_query], columns=list(Hit.__annotations__)
-            )
+            flat = pd.DataFrame(chain.from_iterable(hits), columns=list(Hit.__annotations__))
             yield with_columns(
                 table.as_given(chunk).iloc[np.repeat(range(len(chunk)), list(map(len, hits)))],
                 rank=[rank for of_query in hits for rank in range(1, len(of_query) + 1)],
@@ -221,19 +131,40 @@ class Index:
                         "build the index again.",
                         path=path,
                     )
-                arrays = {
-                    name: file.get_tensor(name) for name in ("vectors", "groups", "rows", "graph")
-                }
+                names = "vectors", "groups", "rows", "graph"  # in the checksum's order
+                arrays = {name: file.get_tensor(name) for name in names}
             intact = _checksum(arrays) == metadata["sha256"]
         except (OSError, KeyError, safetensors.SafetensorError):
             intact = False
         if not intact:
             raise InputError("{path} is damaged, or is not an index. Build it again.", path=path)
-        graph = (
-            Graph(matcher.shape.vector, arrays["graph"].tobytes()) if len(arrays["graph"]) else None
-        )
+        saved_graph = arrays["graph"].tobytes()
+        graph = Graph(matcher.shape.vector, saved_graph) if saved_graph else None
         ranking = Ranking(arrays["vectors"].astype(np.float32), arrays["groups"], graph)
         return cls(matcher, ranking, json.loads(arrays["rows"].tobytes()))
+
+    def _search(self, queries: list[str], k: int) -> list[list[Hit]]:
+        if not queries:
+            return []
+        rows, similarity = self._ranking.best(self._matcher.encode_normalized(queries), k)
+        calibration, known = self._matcher.search_calibration, self._matcher.known_fraction(queries)
+        # The network reads all unknown characters alike, so it vouches only for the rest.
+        probability = calibration.probability(similarity[..., None]) * known[:, None]
+        for i in np.flatnonzero(similarity[:, 0] > 0.999):
+            same = [normalize(self._rows[row][0]) == queries[i] for row in rows[i]]
+            probability[i, same] = 1
+            order = np.argsort(-probability[i], kind="stable")
+            for array in (rows, probability, similarity):
+                array[i] = array[i, order]
+        columns = rows.tolist(), probability.tolist(), similarity.clip(-1, 1).tolist()
+        return [
+            [self._hit(row, p, s) for row, p, s in zip(*of_query, strict=True) if row >= 0]
+            for of_query in zip(*columns, strict=True)
+        ]
+
+    def _hit(self, row: int, probability: float, similarity: float) -> Hit:
+        is_match = probability >= self._matcher.search_calibration.threshold
+        return Hit(*self._rows[row], probability, is_match, similarity)
 
 
 def open_index(matcher: Matcher, faq: Source, options: IndexOptions) -> Index:
@@ -253,7 +184,67 @@ def check_index_name(path: PathLike) -> None:
         )
 
 
+class Ranking:
+    """Ranks groups of vectors by their nearest member and their centroid."""
+
+    def __init__(self, vectors: np.ndarray, groups: np.ndarray, graph: Graph | None = None) -> None:
+        self.vectors, self.groups, self.graph = vectors, groups, graph
+        self.order = np.argsort(groups, kind="stable")
+        self.starts = np.flatnonzero(np.diff(groups[self.order], prepend=-1))
+        self.centroids = centroids(vectors, groups) if len(self.starts) < len(groups) else None
+        if len(vectors) <= EXACT_UP_TO:
+            self.product = Linear(vectors[self.order])
+        elif graph is None:
+            self.graph = Graph(vectors.shape[1])
+            self.graph.add(vectors)
+
+    def best(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each query's `k` best entries: the nearest question's row, or -1, and a similarity."""
+        k = min(k, len(self.starts))
+        per_query = max(min(len(self.vectors), EXACT_UP_TO), 64 * (k + _EXTRA_CANDIDATES))
+        size = max(1, _MAX_COSINES // per_query)
+        batches = [self._best(queries[i : i + size], k) for i in range(0, len(queries), size)]
+        rows, similarity = zip(*batches, strict=True)
+        return np.concatenate(rows), np.concatenate(similarity)
+
+    def _best(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = self._approximate(self.graph, queries, k) if self.graph else self._exact(queries, k)
+        similarity = np.einsum("qd,qkd->qk", queries, self.vectors[rows])
+        if self.centroids is not None:
+            to_centroid = np.einsum("qd,qkd->qk", queries, self.centroids[self.groups[rows]])
+            typed_exactly = similarity > 0.9999
+            similarity += np.where(typed_exactly, 0, _CENTROID_WEIGHT * (to_centroid - similarity))
+        similarity[rows < 0] = -1
+        order = np.argsort(-similarity, axis=1, kind="stable")[:, :k]
+        return np.take_along_axis(rows, order, 1), np.take_along_axis(similarity, order, 1)
+
+    def _exact(self, queries: np.ndarray, k: int) -> np.ndarray:
+        cosines = self.product(queries)  # (queries, questions in the order of their groups)
+        nearest = np.maximum.reduceat(cosines, self.starts, axis=1)
+        count = min(k + _EXTRA_CANDIDATES, len(self.starts))
+        chosen = np.sort(np.argpartition(-nearest, count - 1, axis=1)[:, :count], axis=1)
+        starts, stops = self.starts[chosen], np.append(self.starts, len(self.order))[chosen + 1]
+        for query, slot in zip(*np.nonzero(stops - starts > 1), strict=True):
+            starts[query, slot] += cosines[query, starts[query, slot] : stops[query, slot]].argmax()
+        return self.order[starts]
+
+    def _approximate(self, graph: Graph, queries: np.ndarray, k: int) -> np.ndarray:
+        """The graph's nearest rows, with -1 in place of all but the first of each group."""
+        per_group = min(len(self.groups) // len(self.starts), 64)
+        rows = graph.nearest(queries, (k + _EXTRA_CANDIDATES) * per_group, -1)
+        for of_query in rows if self.centroids is not None else ():
+            first = np.unique(self.groups[of_query], return_index=True)[1]
+            of_query[np.isin(np.arange(len(of_query)), first, invert=True)] = -1
+        return rows
+
+
+def centroids(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The mean direction of each group's vectors."""
+    sums = np.zeros((groups.max() + 1, vectors.shape[1]), np.float32)
+    np.add.at(sums, groups, vectors)
+    return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
+
+
 def _checksum(arrays: dict[str, np.ndarray]) -> str:
-    return hashlib.sha256(
-        b"".join(hashlib.sha256(a.data).digest() for a in arrays.values())
-    ).hexdigest()
+    digests = (hashlib.sha256(array.data).digest() for array in arrays.values())
+    return hashlib.sha256(b"".join(digests)).hexdigest()

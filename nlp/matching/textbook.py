@@ -44,9 +44,8 @@ class TextbookMatcher(nn.Module):
     @torch.no_grad()
     def score(self, pairs: Pairs) -> np.ndarray:
         batches = np.array_split(np.arange(len(pairs)), 1 + len(pairs) // 512)
-        return (
-            torch.cat([self(pairs.take(rows)) for rows in batches]).softmax(1)[:, 1].cpu().numpy()
-        )
+        logits = torch.cat([self(pairs.take(rows)) for rows in batches])
+        return logits.softmax(1)[:, 1].cpu().numpy()
 
     @classmethod
     def fit(cls, pairs: Pairs, validation: Pairs, run: Run) -> TextbookMatcher:
@@ -62,7 +61,6 @@ class TextbookMatcher(nn.Module):
             def validate() -> float:
                 return spearman(network.score(validation), validation.labels)
 
-            train(
-                Task(network, loss, validate, Schedule(1e-3, 0.0, anneal=False, validations=4)), run
-            )
+            schedule = Schedule(1e-3, 0.0, anneal=False, validations=4)
+            train(Task(network, loss, validate, schedule), run)
         return network

@@ -25,7 +25,7 @@ from rnnkit.nn.optimizers import Schedule
 from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Outcome, Run
 
-_VALIDATE_EVERY = 100  # sentences
+_HOLD_OUT_EVERY = 100  # sentences
 
 
 class Teacher:
@@ -58,41 +58,12 @@ class Targets:
     embedding: np.ndarray  # where the student's table starts
     texts: list[str]  # normalized: the sentences, then vocabulary entries as texts of their own
     vectors: np.ndarray  # of length 1, for each text
-    sentences: int
-
-
-def distillation_loss(
-    network: SiameseNetwork, targets: Targets, batch: int, seed: int
-) -> losses.StepLoss:
-    """Cosine distance to the teacher's vector, plus a little of the in-batch contrastive loss.
-
-    A fifth of the texts are tokenized without half of the words, as unknown words will be.
-    """
-    rows = np.flatnonzero(np.arange(len(targets.texts)) % _VALIDATE_EVERY)
-    rng = np.random.default_rng(seed)
-    whole, split_up = np.split(rng.permutation(rows), [len(rows) * 4 // 5])
-    halved = Vocabulary(
-        e if len(e) == 1 or rng.random() < 0.5 else "" for e in targets.vocabulary.entries
-    )
-    texts = Sequences.joined(
-        targets.vocabulary.tokenize([targets.texts[i] for i in whole]),
-        halved.tokenize([targets.texts[i] for i in split_up]),
-    )
-    teacher = torch.tensor(targets.vectors[np.append(whole, split_up)], device=network.device)
-    sampler = BatchSampler(texts.lengths, batch, seed)
-
-    def loss(step: int) -> Tensor:
-        rows = sampler.rows(step)
-        student = network(losses.token_dropout(network.tensor(texts.take(rows)), 0.005)).vectors
-        contrast = losses.in_batch_contrastive(student, teacher[rows], teacher.new_ones(len(rows)))
-        return 1 - (student * teacher[rows]).sum(1).mean() + 0.05 * contrast
-
-    return loss
+    sentences: int  # how many of the texts are sentences
 
 
 def distill(targets: Targets, shape: Shape, run: Run) -> tuple[Weights, Outcome]:
     """The validation score is the mean cosine between a vector and its target."""
-    vocabulary, held_out = targets.vocabulary, slice(0, targets.sentences, _VALIDATE_EVERY)
+    vocabulary, held_out = targets.vocabulary, slice(0, targets.sentences, _HOLD_OUT_EVERY)
     validation = vocabulary.tokenize(targets.texts[held_out])
     with seeded(run) as device:
         network, every_id = SiameseNetwork(1, shape, dropout=0.05), np.arange(len(vocabulary))
@@ -110,3 +81,32 @@ def distill(targets: Targets, shape: Shape, run: Run) -> tuple[Weights, Outcome]
         loss = distillation_loss(network, targets, 384, run.seed)
         outcome = train(Task(network, loss, validate, schedule), run)
     return network.weights(), outcome
+
+
+def distillation_loss(
+    network: SiameseNetwork, targets: Targets, batch: int, seed: int
+) -> losses.StepLoss:
+    """Cosine distance to the teacher's vector, plus a little of the in-batch contrastive loss.
+
+    A fifth of the texts are tokenized without half of the words, as unknown words will be.
+    """
+    rows = np.flatnonzero(np.arange(len(targets.texts)) % _HOLD_OUT_EVERY)
+    rng = np.random.default_rng(seed)
+    whole, split_up = np.split(rng.permutation(rows), [len(rows) * 4 // 5])
+    half_vocabulary = Vocabulary(
+        e if len(e) == 1 or rng.random() < 0.5 else "" for e in targets.vocabulary.entries
+    )
+    texts = Sequences.joined(
+        targets.vocabulary.tokenize([targets.texts[i] for i in whole]),
+        half_vocabulary.tokenize([targets.texts[i] for i in split_up]),
+    )
+    teacher = torch.tensor(targets.vectors[np.append(whole, split_up)], device=network.device)
+    sampler = BatchSampler(texts.lengths, batch, seed)
+
+    def loss(step: int) -> Tensor:
+        rows = sampler.rows(step)
+        student = network(losses.token_dropout(network.tensor(texts.take(rows)), 0.005)).vectors
+        info_nce = losses.in_batch_contrastive(student, teacher[rows], teacher.new_ones(len(rows)))
+        return 1 - (student * teacher[rows]).sum(1).mean() + 0.05 * info_nce
+
+    return loss

@@ -36,11 +36,12 @@ _AFTER: str = Message("After")
 
 def fit(source: Source, options: MatcherFitOptions) -> Matcher:
     data = read_pairs_or_faq(source, options)
-    given = options.validation
-    validation = None if given is None else read_pairs_or_faq(given, options)
+    validation = None
+    if options.validation is not None:
+        validation = read_pairs_or_faq(options.validation, options)
     base = options.load_base(Matcher, options.base)
     dictionary = read_dictionary(options.dictionary) if options.dictionary else []
-    matcher, report = _Fit(base, dictionary, options).any_kind(data, validation)
+    matcher, report = _Trainer(base, dictionary, options).fit(data, validation)
     card = (
         f"# A Siamese {matcher.shape.cell.upper()}\n\nMade with rnnkit in "
         f"{report.outcome.steps:,} steps, seed {options.seed}. {report}"
@@ -51,26 +52,28 @@ def fit(source: Source, options: MatcherFitOptions) -> Matcher:
 
 
 @dataclass(frozen=True)
-class _Fit:
+class _Trainer:
+    """One method for each kind of data. Each gives the matcher and its report."""
+
     base: Matcher | None
     dictionary: list[str]
     run: MatcherFitOptions
 
-    def any_kind(self, data: Pairs | Faq, validation: Pairs | Faq | None) -> tuple[Matcher, Report]:
+    def fit(self, data: Pairs | Faq, validation: Pairs | Faq | None) -> tuple[Matcher, Report]:
         if isinstance(data, Faq) and not isinstance(validation, Pairs):
-            return self.faq(data, validation)
+            return self.fit_faq(data, validation)
         if isinstance(data, Faq) or isinstance(validation, Faq):
             raise InputError("The validation table must be of the same kind as the training table.")
         if data.same.all():
             if validation:
                 raise InputError("Matching pairs alone are validated on a part of themselves.")
             groups = connected_groups(data)
-            return self.groups(groups, None, len(groups))
+            return self.fit_groups(groups, None, len(groups))
         if validation and validation.same.all():
             raise InputError("The validation table needs labels, as the training table has.")
-        return self.pairs(data, validation)
+        return self.fit_pairs(data, validation)
 
-    def pairs(self, pairs: Pairs, validation: Pairs | None) -> tuple[Matcher, Report]:
+    def fit_pairs(self, pairs: Pairs, validation: Pairs | None) -> tuple[Matcher, Report]:
         """Given no validation pairs, hold out some for that and some more to report on."""
         test = validation
         if validation is None or test is None:
@@ -99,30 +102,30 @@ class _Fit:
         )
         return matcher, Report.of(heading, scored, outcome)
 
-    def faq(self, faq: Faq, validation: Faq | None) -> tuple[Matcher, Report]:
+    def fit_faq(self, faq: Faq, validation: Faq | None) -> tuple[Matcher, Report]:
         """An entry with one question has its answer to learn from."""
         questions, queries = faq.questions, None
-        alone = np.flatnonzero(np.bincount(questions.groups)[questions.groups] == 1)
-        openings = [normalize(text[:_ANSWER_OPENING]) for text in faq.rows.answer.iloc[alone]]
-        answers = TextGroups(openings, questions.groups[alone])
+        singletons = np.flatnonzero(np.bincount(questions.groups)[questions.groups] == 1)
+        openings = [normalize(text[:_ANSWER_OPENING]) for text in faq.rows.answer.iloc[singletons]]
+        answers = TextGroups(openings, questions.groups[singletons])
         answers = answers.take(np.flatnonzero(list(map(bool, openings))))
         if validation:
             groups = faq.groups_of(validation)
             queries = TextGroups(validation.questions.texts, groups)
             if not (queries := queries.take(np.flatnonzero(groups >= 0))):
                 raise InputError("The validation table has none of the training table's entries.")
-        return self.groups(questions + answers, queries, len(questions))
+        return self.fit_groups(questions + answers, queries, len(questions))
 
-    def groups(
-        self, data: TextGroups, validation: TextGroups | None, questions: int
+    def fit_groups(
+        self, data: TextGroups, validation: TextGroups | None, n_questions: int
     ) -> tuple[Matcher, Report]:
-        """The first texts of `data` are that many `questions`, and the rest are answers.
+        """`data` starts with `n_questions` questions, and the rest of it is answers.
 
         An FAQ is too small to waste. So, given no validation set, a first stage is measured on
         held-out questions, and a second learns those too.
         """
         base, run, initial = self.base, self.run, self._initial(data.texts)
-        train, queries = (data, validation) if validation else _split(data, questions, run)
+        train, queries = (data, validation) if validation else _split(data, n_questions, run)
         indexed = np.argsort(~np.isin(train.groups, queries.groups), kind="stable")[:EXACT_UP_TO]
         retrieval = Retrieval(train.take(indexed), queries)
         first = run if validation else run.stage("first", _FIRST_STAGE)
@@ -148,7 +151,7 @@ class _Fit:
             matcher.calibration = replay.pair_calibration(matcher, base)
             matcher.search_calibration = (
                 base.search_calibration  # likeness to answers says little about real queries
-                if base and len(data) > 1.25 * questions
+                if base and len(data) > 1.25 * n_questions
                 else fit_no_answer(right[:, :2], similarity[:, :2])
             )
         heading = Message(
@@ -157,7 +160,7 @@ class _Fit:
             count=len(data),
             groups=len(np.unique(data.groups)),
             queries=len(queries),
-            target=Message("their answer") if questions < len(data) else Message("their group"),
+            target=Message("their answer") if n_questions < len(data) else Message("their group"),
         )
         return matcher, Report.of(heading, scored, outcome)
 
@@ -170,9 +173,9 @@ class _Fit:
         return Matcher(initial.shape, initial.vocabulary, as_stored(weights), self.run.device)
 
 
-def _split(data: TextGroups, questions: int, run: Run) -> tuple[TextGroups, TextGroups]:
+def _split(data: TextGroups, n_questions: int, run: Run) -> tuple[TextGroups, TextGroups]:
     """The texts to train on, and a seventh of the questions to validate on."""
-    count, eligible = int(np.clip(questions // 7, 4, 1500)), np.arange(len(data)) < questions
+    count, eligible = int(np.clip(n_questions // 7, 4, 1500)), np.arange(len(data)) < n_questions
     rest, held_out = hold_out_questions(data, eligible, count, run.seed)
     if len(held_out) < 2 or len(np.unique(data.groups)) < 2:
         raise InputError(

@@ -1,7 +1,7 @@
 """Train a Siamese network on groups of texts that belong together, such as an FAQ's intents.
 
-Each group has a learned prototype vector, and a text must pick out its own. That needs no pairs
-within a batch, so a batch can hold texts of one length.
+Additive-margin softmax: each group has a learned prototype vector, and a text must pick out its
+group's. That needs no pairs within a batch, so a batch can hold texts of one length.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Outcome, Run
 
 _DROPOUT, _TOKEN_DROPOUT = 0.35, 0.15
-_SMALL = 5000  # texts; fewer leave time for small batches and adversarial training
+_SMALL_DATA = 5000  # texts; fewer leave time for small batches and adversarial training
 _NEGATIVES = 2048  # groups that a text is told apart from in one step
 _REPLAY_EVERY = 4  # steps
 
@@ -53,17 +53,18 @@ def train_on_groups(
 
         start = torch.tensor(centroids(encode(data.texts), groups), device=device)
         prototypes = nn.Embedding.from_pretrained(start, freeze=False, sparse=True)
-        group_loss, epoch = _group_loss(network, prototypes, texts, groups, run.seed)
+        group_loss, epoch_steps = _group_loss(network, prototypes, texts, groups, run.seed)
         # Groups say nothing about negation and the like, so the pair head is kept in practice.
         replay_loss, _ = pair_loss(network, replayed, vocabulary, 24, run.seed)
 
         def loss(step: int) -> Tensor:
-            turn, wait = divmod(step, _REPLAY_EVERY)
-            return group_loss(step) if wait else group_loss(step) + replay_loss(turn)
+            if step % _REPLAY_EVERY:
+                return group_loss(step)
+            return group_loss(step) + replay_loss(step // _REPLAY_EVERY)
 
         schedule = Schedule(
             4e-3 if from_scratch else 1.4e-3,
-            enough_steps=effort * max(250, 14 * epoch),
+            enough_steps=effort * max(250, 14 * epoch_steps),
             validations=4,
             keep_start=score is not None,
             rates=() if from_scratch else (("0.embedding", 7.0), ("0.project", 0.3)),
@@ -89,7 +90,7 @@ def _group_loss(
 ) -> tuple[losses.StepLoss, int]:
     """Additive-margin softmax, over sampled negatives if groups are many; and an epoch's steps."""
     count, device = prototypes.num_embeddings, network.device
-    batch, epsilon = (64, 0.2) if len(texts) < _SMALL else (128, 0.0)
+    batch, epsilon = (64, 0.2) if len(texts) < _SMALL_DATA else (128, 0.0)
     sampler = BatchSampler(texts.lengths, batch, seed)
 
     def loss(step: int) -> Tensor:

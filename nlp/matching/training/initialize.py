@@ -16,8 +16,8 @@ from rnnkit.model_folder import Weights
 from rnnkit.nn.recurrent import load_weights
 from rnnkit.settings import Cell
 
-_TEXTS_READ_FOR_WORDS = 30_000
-_MOST_NEW_WORDS = 3000
+_MAX_TEXTS_SEGMENTED = 30_000
+_MAX_NEW_WORDS = 3000
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,9 @@ def from_characters(texts: list[str], cell: Cell, dictionary: Sequence[str]) -> 
 def from_base(base: Matcher, texts: list[str], dictionary: Sequence[str]) -> InitialModel:
     """Every new character joins, as do the dictionary's words and words met three times."""
     distinct = list(dict.fromkeys(texts))
-    sample = distinct[:: 1 + len(distinct) // _TEXTS_READ_FOR_WORDS]
+    sample = distinct[:: 1 + len(distinct) // _MAX_TEXTS_SEGMENTED]
     counts = count_words(sample, dictionary).most_common()
-    words = [word for word, n in counts if n >= 3 and word not in base.vocabulary][:_MOST_NEW_WORDS]
+    words = [word for word, n in counts if n >= 3 and word not in base.vocabulary][:_MAX_NEW_WORDS]
     characters = Counter("".join([*distinct, *dictionary]))
     with_characters = base.vocabulary.extended(characters)
     vocabulary = with_characters.extended([*map(as_entry, dictionary), *words])
@@ -57,12 +57,10 @@ def from_base(base: Matcher, texts: list[str], dictionary: Sequence[str]) -> Ini
     # A new character starts in a random direction, and a new word as the pieces it was read as.
     table = base.weights["embedding.weight"]
     size = (len(with_characters) - len(table), table.shape[1])
-    table = np.concatenate(
-        [table, np.random.default_rng(0).normal(0, table.std(), size)], dtype=np.float32
-    )
-    pieces = with_characters.tokenize(vocabulary.entries[len(with_characters.entries) :])
-    sums = [
-        table[pieces[i].clip(0)].sum(axis=0) / len(pieces[i]) ** 0.5 for i in range(len(pieces))
-    ]
-    weights = base.weights | {"embedding.weight": np.vstack([table, *sums])}
+    new_characters = np.random.default_rng(0).normal(0, table.std(), size)
+    table = np.concatenate([table, new_characters], dtype=np.float32)
+    tokenized = with_characters.tokenize(vocabulary.entries[len(with_characters.entries) :])
+    pieces = (tokenized[i].clip(0) for i in range(len(tokenized)))
+    new_words = [table[ids].sum(axis=0) / len(ids) ** 0.5 for ids in pieces]
+    weights = base.weights | {"embedding.weight": np.vstack([table, *new_words])}
     return InitialModel(base.shape, vocabulary, weights, base.digest)

@@ -22,7 +22,28 @@ from rnnkit.nn.optimizers import Schedule
 from rnnkit.nn.training import Task, seeded, train
 from rnnkit.settings import Outcome, Run
 
-_DROPOUT, _TOKEN_DROPOUT, _EPSILON = 0.2, 0.02, 0.15
+_DROPOUT, _TOKEN_DROPOUT = 0.2, 0.02
+
+
+def train_on_pairs(
+    pairs: Pairs, validation: Pairs, initial: InitialModel, run: Run
+) -> tuple[Weights, Outcome]:
+    vocabulary, batch = initial.vocabulary, int(np.clip(len(pairs) // 64, 32, 128))
+    with seeded(run) as device:
+        network = initial.network(_DROPOUT, pairs.a + pairs.b).to(device)
+        loss, epoch_steps = pair_loss(
+            network, pairs, vocabulary, batch, run.seed, ranking=1, contrastive=0.1, epsilon=0.15
+        )
+        if initial.weights is None:
+            schedule = Schedule(4e-3, 0.1, enough_steps=max(150, 7 * epoch_steps))
+        else:
+            rates = ("project", 0.3), ("embedding", 2.0)
+            steps = max(60, 4 * epoch_steps)
+            schedule = Schedule(2e-3, 0.1, enough_steps=steps, keep_start=True, rates=rates)
+        validate = pair_validation(network, validation, vocabulary)
+        data = fingerprint(pairs.a, pairs.b, pairs.labels, validation.labels, initial.digest)
+        outcome = train(Task(network, loss, validate, schedule, data), run)
+    return network.weights(), outcome
 
 
 def pair_loss(
@@ -37,7 +58,7 @@ def pair_loss(
 ) -> tuple[losses.StepLoss, int]:
     """Cross-entropy on the pair head, plus two weighted losses on the cosine.
 
-    It gives the loss of any step, and the number of steps in an epoch.
+    `epsilon` is that of adversarial training. It gives any step's loss, and an epoch's steps.
     """
     a, b = vocabulary.tokenize(pairs.a), vocabulary.tokenize(pairs.b)
     sampler = BatchSampler(np.maximum(a.lengths, b.lengths), batch, seed)
@@ -66,31 +87,3 @@ def pair_validation(
     """The Spearman correlation of the network's logit with the labels."""
     a, b = vocabulary.tokenize(pairs.a), vocabulary.tokenize(pairs.b)
     return lambda: spearman(network.engine().compare(a, b)[:, 1], pairs.labels)
-
-
-def train_on_pairs(
-    pairs: Pairs, validation: Pairs, initial: InitialModel, run: Run
-) -> tuple[Weights, Outcome]:
-    vocabulary, batch = initial.vocabulary, int(np.clip(len(pairs) // 64, 32, 128))
-    with seeded(run) as device:
-        network = initial.network(_DROPOUT, pairs.a + pairs.b).to(device)
-        loss, epoch = pair_loss(
-            network,
-            pairs,
-            vocabulary,
-            batch,
-            run.seed,
-            ranking=1,
-            contrastive=0.1,
-            epsilon=_EPSILON,
-        )
-        if initial.weights is None:
-            schedule = Schedule(4e-3, 0.1, enough_steps=max(150, 7 * epoch))
-        else:
-            rates = ("project", 0.3), ("embedding", 2.0)
-            steps = max(60, 4 * epoch)
-            schedule = Schedule(2e-3, 0.1, enough_steps=steps, keep_start=True, rates=rates)
-        validate = pair_validation(network, validation, vocabulary)
-        data = fingerprint(pairs.a, pairs.b, pairs.labels, validation.labels, initial.digest)
-        outcome = train(Task(network, loss, validate, schedule, data), run)
-    return network.weights(), outcome

@@ -17,7 +17,7 @@ from nlp.normalize import normalize
 
 Triple = tuple[str, str, str]
 
-_UNRELATED = 0.55  # the cosine below which a text is about something else
+_UNRELATED_COSINE = 0.55  # below this, a text is about something else
 
 
 def triples(held_out: bool) -> list[Triple]:
@@ -52,4 +52,4 @@ def out_of_scope(faq: TextGroups, matcher: Matcher) -> TextGroups:
     texts = [text for text, _, _ in triples(held_out=True)]
     cosines = matcher.encode_normalized(texts) @ matcher.encode_normalized(faq.texts).T
     queries = TextGroups(texts, np.full(len(texts), -1))
-    return queries.take(np.flatnonzero(cosines.max(axis=1) < _UNRELATED))
+    return queries.take(np.flatnonzero(cosines.max(axis=1) < _UNRELATED_COSINE))

@@ -17,14 +17,6 @@ from rnnkit.errors import InputError
 _MIN_PAIRS, _MAX_HELD_OUT = 20, 10_000
 
 
-def _graph(pairs: Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """With texts as nodes and pairs as edges: the edges, the texts, and each text's component."""
-    nodes, texts = pd.factorize(np.array(pairs.a + pairs.b, object))
-    edges = np.sort(nodes.reshape(2, -1), axis=0)
-    adjacency = coo_array((np.ones(len(pairs)), tuple(edges)), (len(texts),) * 2)
-    return edges, texts, connected_components(adjacency, directed=False)[1]
-
-
 def connected_groups(pairs: Pairs) -> TextGroups:
     """The groups of texts that matching pairs join together."""
     _, texts, component = _graph(pairs)
@@ -62,17 +54,25 @@ def hold_out_pairs(pairs: Pairs, seed: int, fraction: float = 0.1) -> tuple[Pair
     by_text, by_pair = component[low], low * len(texts) + high
     size, same = min(max(fraction * len(pairs), 6), _MAX_HELD_OUT), pairs.same
     for groups in (by_text, by_pair):
-        out = _draw_groups(groups, same, size, np.random.default_rng(seed))
-        both_labels = all(0 < side.sum() < len(side) for side in (same[out], same[~out]))
-        balanced = both_labels and abs(same[out].mean() - same.mean()) < 0.1 + 1 / size
-        if both_labels and (groups is by_pair or (balanced and out.sum() > size / 2)):
-            return pairs.take(np.flatnonzero(~out)), pairs.take(np.flatnonzero(out))
+        held_out = _draw_groups(groups, same, size, np.random.default_rng(seed))
+        both_labels = all(0 < side.sum() < len(side) for side in (same[held_out], same[~held_out]))
+        balanced = both_labels and abs(same[held_out].mean() - same.mean()) < 0.1 + 1 / size
+        if both_labels and (groups is by_pair or (balanced and held_out.sum() > size / 2)):
+            return pairs.take(np.flatnonzero(~held_out)), pairs.take(np.flatnonzero(held_out))
     raise InputError(
         "Of {count} pairs, {matches} match. Training needs a few different pairs of each kind, to "
         "learn from some and to check on others.",
         count=len(pairs),
         matches=same.sum(),
     )
+
+
+def _graph(pairs: Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """With texts as nodes and pairs as edges: the edges, the texts, and each text's component."""
+    nodes, texts = pd.factorize(np.array(pairs.a + pairs.b, object))
+    edges = np.sort(nodes.reshape(2, -1), axis=0)
+    adjacency = coo_array((np.ones(len(pairs)), tuple(edges)), (len(texts),) * 2)
+    return edges, texts, connected_components(adjacency, directed=False)[1]
 
 
 def _draw_groups(
