@@ -34,40 +34,35 @@ def suffix_recipe(
     y: np.ndarray, cell: Literal["lstm", "gru"], seed: int = 0, device: str = "auto"
 ) -> np.ndarray:
     """Learn the next month from value, year and month on the first 75%; then roll out the rest."""
-    known, months = len(y) * 3 // 4, np.arange(len(y))
+    split, months = len(y) * 3 // 4, np.arange(len(y))
     table = np.column_stack([y, months // 12, months % 12])
-    mean, spread = table[:known].mean(axis=0), table[:known].std(axis=0)
+    mean, spread = table[:split].mean(axis=0), table[:split].std(axis=0)
     table = (table - mean) / spread
-    x, wanted, weights = (np.zeros((_LONGEST_SUFFIX, _LONGEST_SUFFIX, n)) for n in (3, 1, 1))
+    x, targets, weights = (np.zeros((_LONGEST_SUFFIX, _LONGEST_SUFFIX, n)) for n in (3, 1, 1))
     for row, length in enumerate(range(1, _LONGEST_SUFFIX + 1)):  # padding keeps a weight of 0
-        x[row, :length], wanted[row, :length] = (
-            table[known - 1 - length : known - 1],
-            table[known - length : known, :1],
-        )
+        x[row, :length] = table[split - 1 - length : split - 1]
+        targets[row, :length] = table[split - length : split, :1]
         weights[row, :length, 0] = np.tanh(np.e * np.arange(1, length + 1) / length)
 
     def build() -> Textbook:
         if cell == "gru":
             return Textbook(Recurrent(cell, 3, 12, layers=2), nn.Linear(12, 1))
-        return Textbook(
-            Recurrent(cell, 3, 8), nn.Sequential(nn.Linear(8, 8), nn.Tanh(), nn.Linear(8, 1))
-        )
+        recurrent = Recurrent(cell, 3, 8)
+        return Textbook(recurrent, nn.Sequential(nn.Linear(8, 8), nn.Tanh(), nn.Linear(8, 1)))
 
     def loss(net: Textbook, _: int) -> Tensor:
-        return (
-            (net(net.tensor(x))[0] - net.tensor(wanted)).square() * net.tensor(weights)
-        ).sum() / weights.sum()
+        errors = net(net.tensor(x))[0] - net.tensor(targets)
+        return (errors.square() * net.tensor(weights)).sum() / weights.sum()
 
-    network = fit(
-        build, loss, 1e-2, Run(steps=304 if cell == "lstm" else 256, seed=seed, device=device)
-    )
-    rows, state = table[known - _LONGEST_SUFFIX : known], None
+    steps = 304 if cell == "lstm" else 256
+    network = fit(build, loss, 1e-2, Run(steps=steps, seed=seed, device=device))
+    rows, state = table[split - _LONGEST_SUFFIX : split], None
     with torch.no_grad():
-        for month in range(known, len(y)):  # each forecast takes the true value's place
+        for month in range(split, len(y)):  # each forecast takes the true value's place
             out, state = network(network.tensor(rows[None]), state)
             table[month, 0] = out[0, -1, 0].item()
             rows = table[month : month + 1]
-    return table[known:, 0] * spread[0] + mean[0]
+    return table[split:, 0] * spread[0] + mean[0]
 
 
 @dataclass(frozen=True)
@@ -78,22 +73,22 @@ class LookBack:
 
 def look_back_recipe(y: np.ndarray, smooth: bool, seed: int = 0, device: str = "auto") -> LookBack:
     """Two months in, two LSTM layers of 4: MSE on 70% scaled by range, or SmoothL1 on 75%."""
-    known = int(len(y) * (0.75 if smooth else 0.7))
-    low, span = (
-        (y[:known].mean(), y[:known].std()) if smooth else (y[:known].min(), np.ptp(y[:known]))
-    )
-    scaled = (y - low) / span
+    split = int(len(y) * (0.75 if smooth else 0.7))
+    train = y[:split]
+    origin, span = (train.mean(), train.std()) if smooth else (train.min(), np.ptp(train))
+    scaled = (y - origin) / span
     pairs = sliding_window_view(scaled[:-1], 2)  # pair i comes before month i + 2
     error = functional.smooth_l1_loss if smooth else functional.mse_loss
-    network = fit(
-        lambda: Textbook(Recurrent("lstm", 2, 4, layers=2), nn.Linear(4, 1)),
-        lambda net, _: error(
-            net(net.tensor(pairs[: known - 2, None]))[0].flatten(), net.tensor(scaled[2:known])
-        ),
-        1e-2,
-        Run(steps=512 if smooth else 1000, seed=seed, device=device),
-    )
-    one_step = network.last(pairs[known - 2 :, None])
-    for month in range(known, len(y)):
+
+    def build() -> Textbook:
+        return Textbook(Recurrent("lstm", 2, 4, layers=2), nn.Linear(4, 1))
+
+    def loss(net: Textbook, _: int) -> Tensor:
+        predicted = net(net.tensor(pairs[: split - 2, None]))[0].flatten()
+        return error(predicted, net.tensor(scaled[2:split]))
+
+    network = fit(build, loss, 1e-2, Run(steps=512 if smooth else 1000, seed=seed, device=device))
+    one_step = network.last(pairs[split - 2 :, None])
+    for month in range(split, len(y)):
         scaled[month] = network.last(scaled[None, None, month - 2 : month])[0]
-    return LookBack(one_step * span + low, scaled[known:] * span + low)
+    return LookBack(one_step * span + origin, scaled[split:] * span + origin)

@@ -17,7 +17,7 @@ from timeseries import metrics
 from timeseries.panel import Panel
 from timeseries.settings import MEDIAN
 
-_MAX_CUTS, _FORECASTS = 30, 3000  # unless `cuts` is given
+_MAX_CUTS, _FORECASTS = 30, 3000  # without `cuts`: up to 30, for about 3,000 forecasts in all
 _MIN_HISTORY = 3
 _MAX_PERIODS = 60  # of time, that the bootstrap resamples
 _MODEL = Message("Model")
@@ -25,7 +25,7 @@ _MODEL = Message("Model")
 
 @dataclass(frozen=True)
 class Cutoffs:
-    """Forecasts of `series` from `rows` on, and the (forecasts, steps) that then happened."""
+    """Forecast `i` is of `series[i]` from `rows[i]` on; `actual[i]` is what then happened."""
 
     panel: Panel
     series: np.ndarray
@@ -34,24 +34,24 @@ class Cutoffs:
 
     @classmethod
     def in_past(cls, panel: Panel, horizon: int, cuts: int | None, after: int | None) -> Cutoffs:
-        """They step back from the end, through the later half of each series.
+        """Cutoffs that step back from the end, through the later half of each series.
 
         `after` is the stamp of the last row that the model has learned from, if it has.
         """
         if cuts and 5 * cuts * horizon * len(panel.block) > limits.current().cells:
             raise InputError("{cuts:,} cuts are too many to hold in memory.", cuts=cuts)
         cuts = cuts or int(np.clip(_FORECASTS // len(panel.block), 1, _MAX_CUTS))
-        starts, ends = panel.offsets[panel.block], panel.ends[panel.block]
+        starts, ends = panel.series_starts, panel.series_ends
         earliest = starts + np.maximum((ends - starts) // 2, _MIN_HISTORY)
         if after is not None:
             unseen = panel.calendar.steps(np.array([after]), panel.last[panel.block])
             earliest = np.maximum(earliest, ends - unseen)
         latest = np.maximum(ends - horizon, earliest)
-        stride = np.maximum(-((earliest - latest) // max(cuts - 1, 1)), 1)
-        stride = np.minimum(stride, horizon) if cuts < 10 else stride
+        spacing = np.maximum(-((earliest - latest) // max(cuts - 1, 1)), 1)
+        spacing = np.minimum(spacing, horizon) if cuts < 10 else spacing
         if (period := panel.periods[0]) > 1:  # so that the cuts fall on every phase of the season
-            stride = stride - ((stride % period == 0) & (stride > horizon))
-        rows = latest[:, None] - stride[:, None] * np.arange(cuts)[::-1]
+            spacing = spacing - ((spacing % period == 0) & (spacing > horizon))
+        rows = latest[:, None] - spacing[:, None] * np.arange(cuts)[::-1]
         inside = (rows >= earliest[:, None]) & (rows < ends[:, None])
         series, rows = np.nonzero(inside)[0], rows[inside]
 

@@ -39,7 +39,7 @@ from timeseries.trained.training import Split, choose_config, train_network
 from timeseries.trained.windows import ModelConfig
 
 _TASK = "forecaster"
-_LARGE_JOB = 20_000  # series
+_LARGE_JOB = 20_000  # series that make a GPU worth starting
 _MIN_WINDOWS, _MAX_PLOTS = 50, 6
 _CONFIG_KEY = "design"  # what config.json calls the `ModelConfig`
 
@@ -51,10 +51,10 @@ class Forecaster:
     network: GeneralNetwork | TrainedNetwork
     device: str = "auto"
     card: str = ""
-    layout: Layout = Layout()  # these two are the defaults that `fit` leaves
+    layout: Layout = Layout()  # `fit` leaves its layout and horizon as defaults for later calls
     horizon: int | None = None
-    outcome: Outcome | None = None  # these two are of the `fit` that has just made it
-    choice: str = ""  # which model was kept, and why
+    outcome: Outcome | None = None  # how `fit` went; not saved
+    choice: str = ""  # which model `fit` kept, and why; not saved
 
     def __post_init__(self) -> None:
         check_device(self.device)
@@ -115,16 +115,17 @@ class Forecaster:
         error = split.validation_error()
         config = choose_config(split, cell, panel.known_inputs(known, horizon), options.lookback)
         network, outcome = train_network(split, config, error, options)
-        errors = error(Predictor(network, panel).predict), error(general.predictor(panel))
+        trained_error = error(Predictor(network, panel).predict)
+        general_error = error(general.predictor(panel))
         scores = Message(
             "on validation, the trained {cell}'s {measure} is {trained:.4f} and general's "
             "{general:.4f}",
             cell=cell.upper(),
             measure=Message("Brier score") if panel.is_yes_no else Message("scaled error"),
-            trained=errors[0],
-            general=errors[1],
+            trained=trained_error,
+            general=general_error,
         )
-        if errors[0] >= errors[1]:
+        if trained_error >= general_error:
             choice = Message("Kept general: {scores}.", scores=scores)
             return replace(general, outcome=outcome, choice=choice)
         card = (
@@ -139,7 +140,7 @@ class Forecaster:
     def forecast(self, table: Source | Panel, *, options: ForecastOptions) -> pd.DataFrame:
         """unique_id, ds, forecast, lo_80, hi_80, lo_95, hi_95; `attrs` has repairs and failed."""
         panel, horizon = self.prepare(table, options)
-        series, rows = np.arange(len(panel.block)), panel.ends[panel.block]
+        series, rows = np.arange(len(panel.block)), panel.series_ends
         stamps, steps = panel.calendar.following(panel.last[panel.block], horizon)
         if config := self.config:
             steps = np.minimum(steps, config.horizon)  # holidays can push the last dates past it
@@ -166,16 +167,16 @@ class Forecaster:
         """Draw the first few series and their forecasts, as .png, .svg or .pdf."""
         panel = self.read(table, **options.keywords())
         charts = forecast_charts(panel, forecast, _MAX_PLOTS)
-        some = len(charts) < len(panel.block)
-        save_charts(charts, path, f"The first {len(charts)} of {len(panel.block):,} series" * some)
+        title = f"The first {len(charts)} of {len(panel.block):,} series"
+        save_charts(charts, path, title if len(charts) < len(panel.block) else "")
 
     @takes(Layout)
     def read(self, table: Source | Panel, *, options: Layout) -> Panel:
         """Read a table once, to pass to several of the calls above."""
         if isinstance(table, Panel):
             return table
-        given = {name: value for name, value in options.keywords().items() if value is not None}
-        layout = replace(self.layout, **given)
+        overrides = {name: value for name, value in options.keywords().items() if value is not None}
+        layout = replace(self.layout, **overrides)
         if (config := self.config) is None:
             return read_panel(table, layout)
         panel = read_panel(table, layout, config.inputs, config.calendar)
@@ -191,29 +192,30 @@ class Forecaster:
         """The table as read, and the horizon, once they are known to suit this model."""
         if not (horizon := int(options.horizon or self.horizon or 0)):
             raise InputError("Give {--horizon}: the number of steps to forecast.")
-        if self.config and horizon > (most := self.config.horizon):
-            raise InputError("This model was trained for a horizon of {most} at most.", most=most)
+        if self.config and horizon > (limit := self.config.horizon):
+            raise InputError("This model was trained for a horizon of {most} at most.", most=limit)
         panel = self.read(table, **options.keywords(Layout))
-        if horizon * len(panel.block) > (most := limits.current().cells // 5):
-            raise InputError("Series times horizon may be {most:,}. Split the table.", most=most)
+        if horizon * len(panel.block) > (limit := limits.current().cells // 5):
+            raise InputError("Series times horizon may be {most:,}. Split the table.", most=limit)
         return panel, horizon
 
     def predictor(self, panel: Panel) -> Predict:
+        """This model on this table, with the series shared out among the ranks."""
         limit_threads()
         network = self.network
-        predict_part: Predict = partial(base_rate, panel)
+        predict_shard: Predict = partial(base_rate, panel)
         if gpu := accelerator(self.device, len(panel.block) >= _LARGE_JOB):
             with explain_oom():
                 network = copy.deepcopy(network).to(gpu)
         if isinstance(network, TrainedNetwork):
-            predict_part = Predictor(network, panel).predict
+            predict_shard = Predictor(network, panel).predict
         elif not panel.is_yes_no:
-            predict_part = partial(predict_panel, network, panel)
+            predict_shard = partial(predict_panel, network, panel)
 
         def predict(series: np.ndarray, rows: np.ndarray, horizon: int) -> np.ndarray:
             def shard(part: slice) -> np.ndarray:
                 with explain_oom():
-                    return predict_part(series[part], rows[part], horizon)
+                    return predict_shard(series[part], rows[part], horizon)
 
             return ranks.map_rows(shard, len(series))
 

@@ -29,7 +29,7 @@ def forecast_chart(
     first = next(iter(forecasts.values()))
     in_view = max(5 * len(first), 3 * panel.periods[0], 40)
     dates, values = panel.history(series, max(in_view, history), row)
-    start = dates[-in_view:][0]
+    x_start = Line.x_values([dates[-in_view:][0]])[0]
     if "y" in first:
         dates, values = np.append(dates, first.ds), np.append(values, first.y)
     lines = [Line.of(Message("Actual"), dates, values, style="reference")]
@@ -43,9 +43,7 @@ def forecast_chart(
     if backtest is not None:
         shown = backtest[backtest.ds >= dates[0]].drop_duplicates("ds").sort_values("ds")
         lines.append(Line.of(Message("Backtest"), shown.ds, shown.forecast, style="points"))
-    return Chart(
-        str(panel.names[series]), "", "", lines, wide=True, x_start=Line.x_values([start])[0]
-    )
+    return Chart(str(panel.names[series]), "", "", lines, wide=True, x_start=x_start)
 
 
 def forecast_charts(
@@ -58,9 +56,10 @@ def forecast_charts(
     """For the first `count` series, from the tables that `forecast` and `backtest` give."""
     if not isinstance(forecast, pd.DataFrame) or {"unique_id", "ds", "forecast"} - {*forecast}:
         raise InputError("{--forecast} must be the table that `Forecaster.forecast` gives.")
-    label, charts = Message("Probability") if panel.is_yes_no else Message("Forecast"), []
+    label = Message("Probability") if panel.is_yes_no else Message("Forecast")
+    charts = []
     for series, name in enumerate(panel.names[:count]):
-        rows, end = forecast[forecast.unique_id == name], panel.ends[panel.block[series]]
+        rows, end = forecast[forecast.unique_id == name], panel.series_ends[series]
         past = None if backtest is None else backtest[backtest.unique_id == name]
         charts.append(forecast_chart(panel, series, end, {label: rows}, history, past))
     return charts

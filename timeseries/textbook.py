@@ -45,8 +45,8 @@ def fit(
 
 
 def hello(cell: Cell, device: str = "auto", seed: int = 0) -> tuple[str, float]:
-    """What the cell says for `hello`, which should be `ohlol`; and how far stepping it one
-    character at a time strays from running the sequence, which should be nothing."""
+    """Learn `hello` to `ohlol`. It returns the text predicted, and the largest difference between
+    running the sequence at once and a character at a time, which should be zero."""
     letters = "ehlo"
     x = np.eye(4)[None, [letters.index(c) for c in "hello"]]
     y = np.eye(4)[[letters.index(c) for c in "ohlol"]]
@@ -56,8 +56,9 @@ def hello(cell: Cell, device: str = "auto", seed: int = 0) -> tuple[str, float]:
         0.1,
         Run(steps=100, seed=seed, device=device),
     )
-    whole, state, strayed = network(network.tensor(x))[0].detach()[0], None, 0.0
+    sequence = network(network.tensor(x))[0].detach()[0]
+    state, difference = None, 0.0
     for t in range(5):
         out, state = network(network.tensor(x[:, t : t + 1]), state)
-        strayed = max(strayed, (out[0, 0] - whole[t]).abs().max().item())
-    return "".join(letters[i] for i in whole.argmax(1).tolist()), strayed
+        difference = max(difference, (out[0, 0] - sequence[t]).abs().max().item())
+    return "".join(letters[i] for i in sequence.argmax(1).tolist()), difference

@@ -14,6 +14,7 @@ from rnnkit.errors import InputError
 from rnnkit.nn.recurrent import Recurrent
 from rnnkit.settings import PathLike, Run, Source
 from timeseries import airline
+from timeseries.calendar import HOUR
 from timeseries.forecaster import Forecaster
 from timeseries.reading.panel import read_panel
 from timeseries.settings import Layout
@@ -21,7 +22,6 @@ from timeseries.textbook import Textbook, fit
 
 TEMPERATURE = "T (degC)"
 JENA_INPUTS = ("p (mbar)", "Tdew (degC)", "rh (%)", "VPmax (mbar)", "wv (m/s)")
-_HOUR = 3_600_000
 
 
 def load_seattle() -> pd.DataFrame:
@@ -40,11 +40,11 @@ def installed(name: str) -> pd.DataFrame | None:
 def load_jena(path: PathLike) -> pd.DataFrame:
     """One row an hour, repaired, from the original zip of ten-minute readings or a part of it."""
     panel = read_panel(path, Layout(target=TEMPERATURE), inputs=None)
-    if panel.calendar.unit != "time" or _HOUR % panel.calendar.step:
+    if panel.calendar.unit != "time" or HOUR % panel.calendar.step:
         raise InputError(
             "Jena's rows should be an hour apart or less, not {name}.", name=panel.calendar.name
         )
-    rows = np.arange(0, panel.ends[0], _HOUR // panel.calendar.step)
+    rows = np.arange(0, panel.ends[0], HOUR // panel.calendar.step)
     hours = pd.DataFrame(panel.values[:, rows].T, columns=panel.columns)
     hours.insert(0, "Date Time", panel.calendar.dates(panel.stamps(np.array([0]), rows[None])[0]))
     return hours
@@ -70,42 +70,39 @@ def fit_seattle_rain(**options: Any) -> Forecaster:
     return fit_rain(load_seattle(), "rain", inputs, holdout=365, **options)
 
 
-def _standardised(x: np.ndarray, known: np.ndarray) -> np.ndarray:
-    return np.nan_to_num((x - np.nanmean(known, axis=0)) / (np.nanstd(known, axis=0) + 1e-9))
-
-
 def jena_recipe(readings: np.ndarray, temperature: np.ndarray, run: Run) -> np.ndarray:
     """Three GRU layers of 64 give the next temperature from one row. The last 20% is predicted."""
-    known = len(readings) * 4 // 5
-    x, y = (
-        _standardised(readings, readings[:known])[:, None],
-        _standardised(temperature, temperature[:known]),
-    )
+    split = len(readings) * 4 // 5
+    x = _standardised(readings, readings[:split])[:, None]
+    y = _standardised(temperature, temperature[:split])
 
     def loss(net: Textbook, step: int) -> Tensor:
-        rows = np.random.default_rng([run.seed, step]).integers(known - 1, size=16)
+        rows = np.random.default_rng([run.seed, step]).integers(split - 1, size=16)
         return functional.mse_loss(net(net.tensor(x[rows]))[0].flatten(), net.tensor(y[rows + 1]))
 
-    network = fit(
-        lambda: Textbook(Recurrent("gru", x.shape[2], 64, layers=3), nn.Linear(64, 1)),
-        loss, 1e-2, Run(**run.keywords(steps=10 * known // 16)),
-    )  # fmt: skip
-    return network.last(x[known - 1 : -1]) * np.nanstd(temperature[:known]) + np.nanmean(
-        temperature[:known]
-    )
+    def build() -> Textbook:
+        return Textbook(Recurrent("gru", x.shape[2], 64, layers=3), nn.Linear(64, 1))
+
+    network = fit(build, loss, 1e-2, Run(**run.keywords(steps=10 * split // 16)))
+    mean, spread = np.nanmean(temperature[:split]), np.nanstd(temperature[:split])
+    return network.last(x[split - 1 : -1]) * spread + mean
 
 
-def rain_recipe(days: np.ndarray, rained: np.ndarray, asked: np.ndarray, run: Run) -> np.ndarray:
-    """A tanh RNN of 5 learns from (windows, 4, readings), and gives probabilities for `asked`."""
-    x, asked = (
-        _standardised(windows, days.reshape(-1, days.shape[2])) for windows in (days, asked)
-    )
-    network = fit(
-        lambda: Textbook(Recurrent("rnn", x.shape[2], 5), nn.Linear(5, 1)),
-        lambda net, _: functional.binary_cross_entropy_with_logits(
-            net(net.tensor(x))[0][:, -1, 0], net.tensor(rained)
-        ),
-        1e-2,
-        Run(**run.keywords(steps=400)),
-    )
-    return 1 / (1 + np.exp(-network.last(asked)))
+def rain_recipe(train: np.ndarray, rained: np.ndarray, test: np.ndarray, run: Run) -> np.ndarray:
+    """A tanh RNN of 5 learns from (windows, 4, readings), and gives probabilities for `test`."""
+    days = train.reshape(-1, train.shape[2])
+    x = _standardised(train, days)
+
+    def build() -> Textbook:
+        return Textbook(Recurrent("rnn", x.shape[2], 5), nn.Linear(5, 1))
+
+    def loss(net: Textbook, _: int) -> Tensor:
+        logits = net(net.tensor(x))[0][:, -1, 0]
+        return functional.binary_cross_entropy_with_logits(logits, net.tensor(rained))
+
+    network = fit(build, loss, 1e-2, Run(**run.keywords(steps=400)))
+    return 1 / (1 + np.exp(-network.last(_standardised(test, days))))
+
+
+def _standardised(x: np.ndarray, train: np.ndarray) -> np.ndarray:
+    return np.nan_to_num((x - np.nanmean(train, axis=0)) / (np.nanstd(train, axis=0) + 1e-9))

@@ -23,7 +23,7 @@ Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 Records = Callable[[], Iterator[Record]]  # each call reads from the top
 
 SAMPLE_ROWS, _PARQUET_ROWS = 200, 256
-_SEPARATORS = "\t,;|，"
+_SEPARATOR_WEIGHTS = {"\t": 1.5, ",": 1.0, ";": 1.01, "|": 1.01, "，": 0.55}
 _CELL_CHARACTERS = _SAMPLE_CHARACTERS = 1_000_000
 
 
@@ -44,8 +44,8 @@ class TypedCell(str):
 @dataclass(frozen=True)
 class RecordSource:
     records: Records
-    has_header: bool = False  # is known to have
-    rows: int = 0  # at most, where that is known before reading
+    has_header: bool = False  # False leaves it to be guessed
+    max_rows: int = 0  # 0 where it is not known before reading
 
 
 def open_records(
@@ -53,14 +53,14 @@ def open_records(
 ) -> RecordSource:
     """How to read `path`, which is refused here if it is past a limit.
 
-    `plain_list`, given the first line and a separator, says whether that is just punctuation.
+    `is_punctuation(first_line, separator)` says whether a separator is only part of the text.
     """
     name = inner_name(path)
     if name.endswith((".xlsx", ".xlsm")):
         return RecordSource(partial(_workbook, path))
     if name.endswith((".parquet", ".pq")):
-        with _parquet_file(path) as stored:
-            return RecordSource(partial(_parquet, path), True, stored.metadata.num_rows)
+        with _parquet_file(path) as parquet:
+            return RecordSource(partial(_parquet, path), True, parquet.metadata.num_rows)
     if name.endswith((".xls", ".ods", ".numbers")):
         raise InputError(
             "{path} is a kind of workbook that is not read. Save it as .xlsx or .csv.", path=path
@@ -83,7 +83,8 @@ def open_records(
     if separator is None:
         return RecordSource(partial(_lines, path, encoding), False, rows)
     read = partial(_delimited, path, encoding, separator)
-    return RecordSource(partial(read, separator != "\t" or _quotes_are_markup(read)), False, rows)
+    quoted = separator != "\t" or _quotes_are_markup(read)
+    return RecordSource(partial(read, quoted), False, rows)
 
 
 def _separator(lines: list[str]) -> str | None:
@@ -93,15 +94,14 @@ def _separator(lines: list[str]) -> str | None:
         quote = None if separator == "\t" else '"'
         rows = csv.reader((line[:100_000] for line in lines), delimiter=separator, quotechar=quote)
         widths = [len(row) for row in rows if any(map(str.strip, row))]
-        split = Counter(width for width in widths if width > 1)
-        if not split:
+        counts = Counter(width for width in widths if width > 1)
+        if not counts:
             return 0
         # A tab is hardly ever text, so uneven rows count for it too.
-        return (split.total() if separator == "\t" else max(split.values())) / len(widths)
+        return (counts.total() if separator == "\t" else max(counts.values())) / len(widths)
 
     csv.field_size_limit(max(csv.field_size_limit(), _CELL_CHARACTERS))
-    weights = dict(zip(_SEPARATORS, (1.5, 1.0, 1.01, 1.01, 0.55), strict=True))
-    scores = {separator: agreement(separator) * weight for separator, weight in weights.items()}
+    scores = {mark: agreement(mark) * weight for mark, weight in _SEPARATOR_WEIGHTS.items()}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] >= 0.4 else None
 
@@ -111,8 +111,8 @@ def _quotes_are_markup(read: Callable[[bool], Iterator[Record]]) -> bool:
     try:
         width = max((len(cells) for _, cells in islice(read(False), SAMPLE_ROWS)), default=0)
         for _, cells in read(True):
-            broken = [cell for cell in cells if "\n" in cell]
-            if broken and (len(cells) > 1 + width or any("\t" in cell for cell in broken)):
+            multiline = [cell for cell in cells if "\n" in cell]
+            if multiline and (len(cells) > 1 + width or any("\t" in cell for cell in multiline)):
                 return False
     except InputError:
         return False
@@ -146,7 +146,7 @@ def _delimited(path: Path, encoding: str, separator: str, quoted: bool) -> Itera
 def _lines(path: Path, encoding: str) -> Iterator[Record]:
     """One column. Only a `.csv` has quoting to undo."""
     if inner_name(path).endswith(".csv"):
-        yield from _delimited(path, encoding, "\0", True)
+        yield from _delimited(path, encoding, "\0", quoted=True)
         return
     with open_text(path, encoding) as file:
         yield from ((number, [line.rstrip("\n")]) for number, line in enumerate(file, 1))
@@ -205,12 +205,12 @@ def _parquet_file(path: Path) -> Iterator[Any]:
 
     with open_bytes(path) as file:
         try:
-            stored = ParquetFile(file)
-            metadata, check = stored.metadata, limits.current().check
+            parquet = ParquetFile(file)
+            metadata, check = parquet.metadata, limits.current().check
             groups = map(metadata.row_group, range(metadata.num_row_groups))
             check(path, "size", sum(group.total_byte_size for group in groups))
             check(path, "rows", metadata.num_rows)
-            yield stored
+            yield parquet
         except (pyarrow.ArrowException, UnicodeError, OverflowError) as error:
             raise InputError(
                 "{path} is not a readable Parquet file: {why}.", path=path, why=error
@@ -219,11 +219,11 @@ def _parquet_file(path: Path) -> Iterator[Any]:
 
 def _parquet(path: Path) -> Iterator[Record]:
     """Rows count from 1. A long text may be stored once for many rows, so sizes are added up."""
-    with _parquet_file(path) as stored:
-        names = [name for name in stored.schema_arrow.names if not name.startswith("__index_level")]
+    with _parquet_file(path) as file:
+        names = [name for name in file.schema_arrow.names if not name.startswith("__index_level")]
         yield 0, names
         number = size = 0
-        for batch in stored.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False):
+        for batch in file.iter_batches(_PARQUET_ROWS, columns=names, use_threads=False):
             limits.current().check(path, "size", size := size + batch.nbytes)
             for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                 yield (number := number + 1), [TypedCell.of(value) for value in row]

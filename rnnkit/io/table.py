@@ -43,25 +43,26 @@ class Table:
     records: Records
     first_line: int = 0
     footers: bool = False  # whether closing rows of one cell are remarks, not data
-    original: pd.DataFrame | None = None
-    most_rows: int = 0  # where that is known before reading
+    original: pd.DataFrame | None = None  # the DataFrame that it was made from, if any
+    max_rows: int = 0  # 0 where it is not known before reading
 
-    def column(self, wanted: str | int) -> str:
+    def column(self, key: str | int) -> str:
         """The column with this name, in any case, or at this position from 1."""
-        for same in (str, name_key):
-            if matches := [name for name in self.columns if same(name) == same(wanted)]:
+        for normalize in (str, name_key):
+            if matches := [name for name in self.columns if normalize(name) == normalize(key)]:
                 return matches[0]
-        if str(wanted).isdecimal() and 1 <= int(wanted) <= len(self.columns):
-            return self.columns[int(wanted) - 1]
+        if str(key).isdecimal() and 1 <= int(key) <= len(self.columns):
+            return self.columns[int(key) - 1]
         raise InputError(
             "{table} has no column {wanted!r}. It has: {columns}.",
             table=self.name,
-            wanted=wanted,
+            wanted=key,
             columns=self.listing,
         )
 
     @property
     def listing(self) -> str:
+        """The column names, for a message."""
         return ", ".join(self.columns[:20]) + (", …" if len(self.columns) > 20 else "")
 
     def head(self) -> pd.DataFrame:
@@ -70,7 +71,7 @@ class Table:
     def read(self) -> pd.DataFrame:
         """All rows, indexed by line."""
         check, pieces, cells = limits.current().check, [], 0
-        check(self.name, "cells", self.most_rows * len(self.columns))
+        check(self.name, "cells", self.max_rows * len(self.columns))
         for piece in self.chunks():
             check(self.name, "cells", cells := cells + piece.size)
             pieces.append(piece)
@@ -90,15 +91,15 @@ class Table:
         return pd.DataFrame([cells for _, cells in rows], lines, self.columns, dtype=object)
 
     def _rows(self, report: bool = False) -> Iterator[Record]:
-        width, gap, empty = len(self.columns), False, 0
+        width, after_gap, empty = len(self.columns), False, 0
         pending: list[Record] = []  # a footer, unless data follows
         for line, cells in self.records():
             if line < self.first_line:
                 continue
             if not "".join(cells).strip() and self.original is None:
-                gap, empty = True, empty + 1
+                after_gap, empty = True, empty + 1
                 continue
-            is_footer = self.footers and (gap or bool(pending)) and _filled(cells) == 1
+            is_footer = self.footers and (after_gap or bool(pending)) and _filled(cells) == 1
             if len(cells) != width:
                 if "".join(cells[width:]).strip():
                     raise InputError(
@@ -111,7 +112,7 @@ class Table:
                     )
                 cells = (cells + [""] * width)[:width]
             pending.append((line, cells))
-            gap = False
+            after_gap = False
             if not is_footer or len(pending) > _TITLE_ROWS:
                 yield from pending
                 pending = []
@@ -120,14 +121,13 @@ class Table:
                 Message("{table}: passed over {empty} empty row(s).", table=self.name, empty=empty)
             )
         if report and pending:
-            log.warning(
-                Message(
-                    "{table}: passed over {count} footer row(s) from line {line}.",
-                    table=self.name,
-                    count=len(pending),
-                    line=pending[0][0],
-                )
+            note = Message(
+                "{table}: passed over {count} footer row(s) from line {line}.",
+                table=self.name,
+                count=len(pending),
+                line=pending[0][0],
             )
+            log.warning(note)
 
 
 def open_table(
@@ -146,55 +146,50 @@ def open_table(
     path = Path(source)
     keys = {key for key in map(name_key, names) if not key.isdecimal()}
 
-    def known(cells: list[str]) -> int:
-        return sum(name_key(cell) in keys for cell in cells)
-
     def is_punctuation(line: str, separator: str) -> bool:
         cells = line.split(separator)
+        has_name = _count_names(cells, keys) > 0
         if len(cells) == 1 or not may_be_list:
-            return bool(known(cells)) and len(cells) == 1  # a header of one name
+            return has_name and len(cells) == 1  # a header of one name
         prose = separator == "，" or all(cell[:1] == " " for cell in cells[1:])
-        return not known(cells) and (prose or path.suffix.lower() not in (".csv", ".tsv"))
+        return not has_name and (prose or path.suffix.lower() not in (".csv", ".tsv"))
 
-    opened, sample = open_records(path, encoding, is_punctuation), []
-    records, has_header = opened.records, opened.has_header
-    for row in islice((row for row in records() if _filled(row[1])), SAMPLE_ROWS):
-        limits.current().check(path, "columns", len(row[1]))
-        sample.append(row)
-    typical_width = statistics.median_high([_filled(cells) for _, cells in sample] or [0])
-    top = 0 if has_header else _first_row([cells for _, cells in sample], typical_width, keys)
+    file = open_records(path, encoding, is_punctuation)
+    lines, rows = [], []
+    for line, cells in islice((row for row in file.records() if _filled(row[1])), SAMPLE_ROWS):
+        limits.current().check(path, "columns", len(cells))
+        lines.append(line)
+        rows.append(cells)
+    typical_width = statistics.median_high([_filled(cells) for cells in rows] or [0])
+    top = 0 if file.has_header else _first_row(rows, typical_width, keys)
     if top:
-        log.warning(
-            Message(
-                "{path}: passed over {top} title row(s) above line {line}.",
-                path=path,
-                top=top,
-                line=sample[top][0],
-            )
+        lines, rows = lines[top:], rows[top:]
+        note = Message(
+            "{path}: passed over {top} title row(s) above line {line}.",
+            path=path,
+            top=top,
+            line=lines[0],
         )
-    rows = [cells for _, cells in sample[top:]]
-    has_header = has_header or (bool(rows) and _is_header(rows, keys))
+        log.warning(note)
+    has_header = file.has_header or (bool(rows) and _is_header(rows, keys))
     if len(rows) <= has_header:
         raise InputError("{path} has no rows of data.", path=path)
-
     if not has_header:
-        log.info(
-            Message(
-                "{path}: found no header, so line {line} is read as data.",
-                path=path,
-                line=sample[top][0],
-            )
+        note = Message(
+            "{path}: found no header, so line {line} is read as data.", path=path, line=lines[0]
         )
-    body = rows[has_header:]
+        log.info(note)
+
+    body, first_line = rows[has_header:], lines[has_header]
     width = statistics.mode(map(len, rows[:1] if has_header else body))
     while not any(cell.strip() for cells in rows for cell in cells[width - 1 : width]):
         width -= 1  # separators left at the end of every line
     columns = _distinct(rows[0][:width] if has_header else [""] * width)
-    footers = typical_width > 1 and all(
-        _filled(cells) > 1 for cells in body[: max(1, len(body) - 5)]
+    above_footers = body[: max(1, len(body) - 5)]
+    footers = typical_width > 1 and all(_filled(cells) > 1 for cells in above_footers)
+    return Table(
+        str(path), columns, has_header, file.records, first_line, footers, max_rows=file.max_rows
     )
-    first_line = sample[top + has_header][0]
-    return Table(str(path), columns, has_header, records, first_line, footers, None, opened.rows)
 
 
 def _from_frame(source: Any) -> Table:
@@ -205,11 +200,10 @@ def _from_frame(source: Any) -> Table:
     if not isinstance(source, Iterable) or isinstance(source, bytes):
         raise problem
     try:
-        frame = (
-            source
-            if isinstance(source, pd.DataFrame)
-            else pd.DataFrame(source if isinstance(source, dict) else list(source))
-        )
+        if isinstance(source, pd.DataFrame):
+            frame = source
+        else:
+            frame = pd.DataFrame(source if isinstance(source, dict) else list(source))
     except (TypeError, ValueError) as error:
         raise problem from error
     if frame.empty:
@@ -228,15 +222,17 @@ def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
+def _count_names(cells: list[str], keys: set[str]) -> int:
+    return sum(name_key(cell) in keys for cell in cells)
+
+
 def _first_row(rows: list[list[str]], typical_width: int, keys: set[str]) -> int:
     """Where the table starts: at a row of known names, else at the first that is full enough."""
     top = rows[:_TITLE_ROWS]
     for i, cells in enumerate(top):
-        known = sum(name_key(cell) in keys for cell in cells)
-        narrower_above = all(_filled(row) < _filled(cells) for row in top[:i])
-        if known >= 2 or (
-            known and _filled(cells) >= typical_width and typical_width > 1 and narrower_above
-        ):
+        names, width = _count_names(cells, keys), _filled(cells)
+        widest_so_far = all(_filled(row) < width for row in top[:i])
+        if names >= 2 or (names and width >= typical_width > 1 and widest_so_far):
             return i
     return next((i for i, cells in enumerate(top) if _filled(cells) >= min(2, typical_width)), 0)
 
@@ -260,10 +256,9 @@ def _is_header(rows: list[list[str]], keys: set[str]) -> bool:
 
 def _is_name(cell: str, keys: set[str]) -> bool:
     """A known name, or one put together as programs do it, such as `customer_text`."""
-    joined = re.fullmatch(r"[A-Za-z]+(_[A-Za-z\d]+)+", cell.strip())
-    return name_key(cell) in keys or bool(
-        joined and {"text", "question", "answer"} & keys & set(cell.lower().split("_"))
-    )
+    snake_case = re.fullmatch(r"[A-Za-z]+(_[A-Za-z\d]+)+", cell.strip())
+    words = set(cell.lower().split("_")) if snake_case else set()
+    return name_key(cell) in keys or bool({"text", "question", "answer"} & keys & words)
 
 
 def _distinct(names: list[str]) -> list[str]:

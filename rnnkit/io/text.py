@@ -17,18 +17,8 @@ from rnnkit import limits
 from rnnkit.errors import InputError
 from rnnkit.settings import PathLike
 
-_ENCODINGS = (
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "gb18030",
-    "big5",
-    "cp1252",
-    "cp1251",
-    "cp932",
-)
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+_ENCODINGS = (*_UNICODE, "gb18030", "big5", "cp1252", "cp1251", "cp932")
 _SAMPLE_BYTES = 200_000
 
 

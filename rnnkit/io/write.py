@@ -25,6 +25,11 @@ from rnnkit.settings import PathLike
 if TYPE_CHECKING:
     import pandas as pd
 
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+_FORMULA = re.compile(r"\s*(?![-+]?[\d.,]+([eE][-+]?\d+)?%?\s*$)[-=+@]")  # but not a number
+_NOT_FOR_SHEETS = (list, dict, bytes, UUID)  # written as their text
+_SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
+
 
 def recover(target: Path) -> None:
     """Put back a folder that was being replaced at the moment when its writer was killed."""
@@ -62,17 +67,11 @@ def atomic_write(target: PathLike) -> Iterator[Path]:
         ) from error
 
 
-_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
-_FORMULA = re.compile(r"\s*(?![-+]?[\d.,]+([eE][-+]?\d+)?%?\s*$)[-=+@]")
-_NOT_FOR_SHEETS = (list, dict, bytes, UUID)  # written as their text
-_SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
-
-
 def check_not_input(out: PathLike, *inputs: object) -> None:
     path = Path(out)
-    for file in (Path(given) for given in inputs if isinstance(given, str | Path)):
-        both = path.exists() and file.exists()
-        if path.samefile(file) if both else path.resolve() == file.resolve():
+    for file in (Path(source) for source in inputs if isinstance(source, str | Path)):
+        both_exist = path.exists() and file.exists()
+        if path.samefile(file) if both_exist else path.resolve() == file.resolve():
             raise InputError(
                 "{out} is an input, or another output. Choose another name for it.", out=out
             )
@@ -153,12 +152,11 @@ def _write_text(rows: Iterator[list[object]], file: IO[str], separator: str | No
         else:
             writer.writerow(cells)
     if guarded:
-        log.warning(
-            Message(
-                "Put a ' before text that a spreadsheet would run, in {guarded} row(s).",
-                guarded=guarded,
-            )
+        note = Message(
+            "Put a ' before text that a spreadsheet would run, in {guarded} row(s).",
+            guarded=guarded,
         )
+        log.warning(note)
 
 
 def _write_workbook(rows: Iterator[list[object]], path: Path) -> None:
@@ -174,12 +172,12 @@ def _write_workbook(rows: Iterator[list[object]], path: Path) -> None:
     }
     try:
         with xlsxwriter.Workbook(path, options) as book:
-            _fill(book.add_worksheet(), rows)
+            _fill_sheet(book.add_worksheet(), rows)
     except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from error  # the OSError behind it
 
 
-def _fill(sheet: Any, rows: Iterator[list[object]]) -> None:
+def _fill_sheet(sheet: Any, rows: Iterator[list[object]]) -> None:
     for text in (str, TypedCell):  # `{=...}` is a formula otherwise
         sheet.add_write_handler(text, type(sheet).write_string)
     for number, row in enumerate(rows):
@@ -201,10 +199,5 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     cells = [[cell.replace("|", "\\|") for cell in row] for row in (header, *rows)]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * (w - 1) + (":" if i else "-") for i, w in enumerate(widths)])
-    lines = (
-        " | ".join(
-            cell.rjust(widths[i]) if i else cell.ljust(widths[i]) for i, cell in enumerate(row)
-        )
-        for row in cells
-    )
-    return "".join(f"| {line} |\n" for line in lines)
+    padded = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in cells)
+    return "".join(f"| {' | '.join(row)} |\n" for row in padded)

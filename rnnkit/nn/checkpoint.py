@@ -18,19 +18,19 @@ from rnnkit.settings import PathLike
 FORMAT = 1
 
 
-def fingerprint(*parts: object) -> str:
+def fingerprint(*items: object) -> str:
     """A digest of the arrays and settings that decide a run.
 
     It reads each setting's `repr`, so renaming one of those classes or its fields would make every
     saved checkpoint look like another run's. The tests resume checkpoints of format 1.
     """
     digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
+    for item in items:
+        digest.update(item.tobytes() if isinstance(item, np.ndarray) else repr(item).encode())
     return digest.hexdigest()
 
 
-def save(path: PathLike, state: dict[str, Any], run: str) -> None:
+def save(path: PathLike, state: dict[str, Any], run_fingerprint: str) -> None:
     tensors: dict[str, torch.Tensor] = {}
 
     def store_tensor(tensor: torch.Tensor) -> dict[str, str]:
@@ -38,12 +38,16 @@ def save(path: PathLike, state: dict[str, Any], run: str) -> None:
         tensors[name] = tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
         return {"$tensor": name}
 
-    metadata = {"format": str(FORMAT), "run": run, "state": json.dumps(state, default=store_tensor)}
+    metadata = {
+        "format": str(FORMAT),
+        "run": run_fingerprint,
+        "state": json.dumps(state, default=store_tensor),
+    }
     with atomic_write(path) as new:
         new.write_bytes(safetensors.torch.save(tensors, metadata))
 
 
-def load(path: PathLike, run: str) -> dict[str, Any] | None:
+def load(path: PathLike, run_fingerprint: str) -> dict[str, Any] | None:
     """The state at `path`, or None where there is no file yet."""
     if not Path(path).exists():
         return None
@@ -61,7 +65,7 @@ def load(path: PathLike, run: str) -> dict[str, Any] | None:
                 raise InputError(
                     "{path} was saved by a newer rnnkit. Upgrade rnnkit to resume.", path=path
                 )
-            if metadata["run"] != run:
+            if metadata["run"] != run_fingerprint:
                 raise InputError(
                     "The checkpoint {path} is from a run with other data, settings, seed or "
                     "budget. Repeat that run exactly, or delete the checkpoint.",

@@ -20,13 +20,13 @@ from numba.extending import intrinsic, overload
 from rnnkit.model_folder import Shapes, quantize
 from rnnkit.settings import CELLS, Cell
 
-_FAST = {"contract", "reassoc", "nnan", "nsz"}
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST)
+_FAST_MATH = {"contract", "reassoc", "nnan", "nsz"}
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)
 
 # A tile of ROWS x WIDTH sums stays in registers: 16 of AVX-512's, 8 of AVX2's, 16 of NEON's.
 ROWS = 4
-_FEATURES = numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
-WIDTH = 64 if "+avx512f" in _FEATURES else 16
+_CPU_FEATURES = numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+WIDTH = 64 if "+avx512f" in _CPU_FEATURES else 16
 _NO_FLOOR = np.float32(-np.inf)
 _LSTM, _GRU = CELLS.index("lstm"), CELLS.index("gru")
 
@@ -41,45 +41,47 @@ def _tile(_: Any, x: Any, panel: Any, out: Any, row: Any, column: Any, rows: Any
         return None
     cgutils = numba.core.cgutils
 
-    def emit(context: Any, build: Any, signature: Any, values: Any) -> None:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         floats, words = (ir.VectorType(kind, WIDTH) for kind in (ir.FloatType(), ir.IntType(32)))
         paired = panel.dtype == numba.int8
         sum_type = words if paired else floats
-        kinds, first_row, first_column = signature.args, values[3], values[4]
-        arrays = [context.make_array(kinds[i])(context, build, values[i]) for i in range(3)]
+        types, first_row, first_column = signature.args, values[3], values[4]
+        arrays = [context.make_array(types[i])(context, builder, values[i]) for i in range(3)]
 
         def address(array: int, i: Any, j: Any, lanes: int = 0) -> Any:
-            at = cgutils.get_item_pointer(context, build, kinds[array], arrays[array], [i, j])
-            element = context.get_data_type(kinds[array].dtype)
-            return build.bitcast(at, ir.VectorType(element, lanes).as_pointer()) if lanes else at
+            item = cgutils.get_item_pointer(context, builder, types[array], arrays[array], [i, j])
+            if not lanes:
+                return item
+            element = context.get_data_type(types[array].dtype)
+            return builder.bitcast(item, ir.VectorType(element, lanes).as_pointer())
 
         def add_product(total: Any, broadcast: Any, weights: Any) -> Any:
             if not paired:
-                product = build.fmul(broadcast, weights, flags=["contract"])
-                return build.fadd(total, product, flags=["contract"])
+                product = builder.fmul(broadcast, weights, flags=["contract"])
+                return builder.fadd(total, product, flags=["contract"])
             # LLVM knows this pattern as one instruction: 16-bit products, added in pairs.
             halves, wide = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
-            inputs = build.sext(build.bitcast(broadcast, halves), wide)
-            both = build.mul(inputs, build.sext(weights, wide))
+            inputs = builder.sext(builder.bitcast(broadcast, halves), wide)
+            products = builder.mul(inputs, builder.sext(weights, wide))
             even, odd = (
-                build.shuffle_vector(both, both, words(list(range(k, 2 * WIDTH, 2))))
+                builder.shuffle_vector(products, products, words(list(range(k, 2 * WIDTH, 2))))
                 for k in (0, 1)
             )
-            return build.add(total, build.add(even, odd))
+            return builder.add(total, builder.add(even, odd))
 
-        lines = [build.add(first_row, first_row.type(r)) for r in range(rows.literal_value)]
-        sums = [cgutils.alloca_once_value(build, sum_type(None)) for _ in lines]
-        with cgutils.for_range(build, build.extract_value(arrays[1].shape, 0)) as loop:
-            at = address(1, loop.index, first_row.type(0), WIDTH * (1 + paired))
-            weights = build.load(at, align=1)
-            for line, total in zip(lines, sums, strict=True):
-                value = build.load(address(0, line, loop.index))
-                lane = build.insert_element(sum_type(None), value, ir.IntType(32)(0))
-                broadcast = build.shuffle_vector(lane, lane, words(None))
-                build.store(add_product(build.load(total), broadcast, weights), total)
-        for line, total in zip(lines, sums, strict=True):
-            done = build.sitofp(build.load(total), floats) if paired else build.load(total)
-            build.store(done, address(2, line, first_column, WIDTH), align=1)
+        tile_rows = [builder.add(first_row, first_row.type(r)) for r in range(rows.literal_value)]
+        sums = [cgutils.alloca_once_value(builder, sum_type(None)) for _ in tile_rows]
+        with cgutils.for_range(builder, builder.extract_value(arrays[1].shape, 0)) as loop:
+            pointer = address(1, loop.index, first_row.type(0), WIDTH * (1 + paired))
+            weights = builder.load(pointer, align=1)
+            for tile_row, total in zip(tile_rows, sums, strict=True):
+                value = builder.load(address(0, tile_row, loop.index))
+                lane = builder.insert_element(sum_type(None), value, ir.IntType(32)(0))
+                broadcast = builder.shuffle_vector(lane, lane, words(None))
+                builder.store(add_product(builder.load(total), broadcast, weights), total)
+        for tile_row, total in zip(tile_rows, sums, strict=True):
+            result = builder.sitofp(builder.load(total), floats) if paired else builder.load(total)
+            builder.store(result, address(2, tile_row, first_column, WIDTH), align=1)
 
     return numba.void(x, panel, out, numba.intp, numba.intp, rows), emit
 
@@ -88,8 +90,8 @@ def _operands(x: Any, panels: Any) -> Any:
     """`x` as `_tile` reads it, and each row's scale. Only kernels call this."""
 
 
-@overload(_operands, jit_options={"fastmath": _FAST, "error_model": "numpy"})
-def _by_type_of_weights(x: Any, panels: Any) -> Any:
+@overload(_operands, jit_options={"fastmath": _FAST_MATH, "error_model": "numpy"})
+def _operands_for_weights(x: Any, panels: Any) -> Any:
     def in_float32(x: Any, panels: Any) -> Any:
         return x, np.ones(len(x), np.float32)
 
@@ -112,15 +114,16 @@ def _by_type_of_weights(x: Any, panels: Any) -> Any:
 
 @kernel
 def _affine(rows: Any, panels: Any, scale_bias: Any, out: Any, floor: Any) -> None:
+    """`out = max(rows @ weights * scale + bias, floor)`. A panel is WIDTH columns of weights."""
     x, scales = _operands(rows, panels)
-    whole = len(x) - len(x) % ROWS
+    tiled = len(x) - len(x) % ROWS
     for start in range(0, len(x), 64):  # blocks of rows that stay in cache across the panels
         stop = min(start + 64, len(x))
         for p in range(len(panels)):
             panel = panels[p]
-            for row in range(start, min(stop, whole), ROWS):
+            for row in range(start, min(stop, tiled), ROWS):
                 _tile(x, panel, out, row, p * WIDTH, ROWS)
-            for row in range(max(start, whole), stop):
+            for row in range(max(start, tiled), stop):
                 _tile(x, panel, out, row, p * WIDTH, 1)
         for row in range(start, stop):
             target, scale = out[row], scales[row]
@@ -134,13 +137,9 @@ def _tanh(x: Any) -> Any:
     f = np.float32
     x = min(max(x, f(-6.9)), f(6.9))
     s = x * x
-    numerator = f(13749310575) + s * (
-        f(1964187225) + s * (f(64324260) + s * (f(675675) + s * (f(2145) + s)))
-    )
-    denominator = f(13749310575) + s * (
-        f(6547290750) + s * (f(413513100) + s * (f(7567560) + s * (f(45045) + s * f(66))))
-    )
-    return x * numerator / denominator
+    p = f(1964187225) + s * (f(64324260) + s * (f(675675) + s * (f(2145) + s)))
+    q = f(6547290750) + s * (f(413513100) + s * (f(7567560) + s * (f(45045) + s * f(66))))
+    return x * (f(13749310575) + s * p) / (f(13749310575) + s * q)
 
 
 @numba.njit(inline="always")
@@ -156,12 +155,8 @@ def _cell_step(cell: int, input_gates: Any, gates: Any, h: Any, c: Any) -> None:
     if cell == _LSTM:
         for j in range(4 * n):
             gates[j] += input_gates[j]
-        input_gate, forget_gate, new, output_gate = (
-            gates[:n],
-            gates[n:],
-            gates[2 * n :],
-            gates[3 * n :],
-        )
+        input_gate, forget_gate = gates[:n], gates[n:]
+        new, output_gate = gates[2 * n :], gates[3 * n :]
         for j in range(n):
             c[j] = _sigmoid(forget_gate[j]) * c[j] + _sigmoid(input_gate[j]) * _tanh(new[j])
         for j in range(n):
@@ -193,9 +188,10 @@ def _scan(
                 active -= 1
             _affine(h[:active], panels, scale_bias, gates, _NO_FLOOR)
             for row in range(active):
-                at = starts[first + row] + (lengths[first + row] - 1 - t if backward else t)
-                _cell_step(cell, table[ids[at]], gates[row], h[row], c[row])
-                target = out[at, out.shape[1] - h.shape[1] if backward else 0 :]
+                step = lengths[first + row] - 1 - t if backward else t
+                position = starts[first + row] + step
+                _cell_step(cell, table[ids[position]], gates[row], h[row], c[row])
+                target = out[position, out.shape[1] - h.shape[1] if backward else 0 :]
                 for j in range(h.shape[1]):
                     target[j] = h[row, j]
 
@@ -217,9 +213,9 @@ def layer_shapes(name: str, cell: Cell, inputs: int, hidden: int) -> Shapes:
 
 def _aligned(values: np.ndarray) -> np.ndarray:
     """A copy that starts on a cache line; a vector load across two lines costs double."""
-    space = np.empty(values.nbytes + 64, np.uint8)
-    start = -space.ctypes.data % 64
-    copy = space[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
+    buffer = np.empty(values.nbytes + 64, np.uint8)
+    start = -buffer.ctypes.data % 64
+    copy = buffer[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
     copy[...] = values
     return copy
 

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 
 from rnnkit import ranks
 
-_MOMENTUM = 0.95
+_WARM_UP = 0.02  # of the budget
+_MOMENTUM = 0.95  # Muon's
 # Four quintics that together push every singular value near 1 (Amsel et al., "Polar Express").
 _POLYNOMIALS = (
     (8.287, -23.596, 17.300),
@@ -57,9 +58,6 @@ class Muon(torch.optim.Optimizer):
                 update = orthogonalize(gradient.lerp_(momentum, _MOMENTUM), self.dtype)
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.add_(update, alpha=-0.2 * group["lr"] * max(weight.shape) ** 0.5)
-
-
-_WARM_UP = 0.02  # of the budget
 
 
 @dataclass(frozen=True)
@@ -107,12 +105,10 @@ class Optimizers:
         if matrices:
             self.clipped.append(Muon(matrices, schedule.weight_decay, dtype or torch.float32))
         self.all = list(self.clipped)
-        if embeddings:
-            self.all.append(
-                torch.optim.SparseAdam(embeddings)
-                if sparse
-                else torch.optim.Adam(embeddings, fused=True)
-            )
+        if embeddings and sparse:
+            self.all.append(torch.optim.SparseAdam(embeddings))
+        elif embeddings:
+            self.all.append(torch.optim.Adam(embeddings, fused=True))
 
     def step(self, loss: Tensor, fraction: float) -> None:
         """Follow the gradient of `loss`, at the rate for this `fraction` of the budget."""
@@ -132,17 +128,16 @@ class Optimizers:
         self.scaler.update()
 
     def state(self) -> dict[str, Any]:
-        return {
-            "optimizers": [o.state_dict() for o in self.all],
-            "scaler": self.scaler.state_dict(),
-        }
+        optimizers = [optimizer.state_dict() for optimizer in self.all]
+        return {"optimizers": optimizers, "scaler": self.scaler.state_dict()}
 
     def restore(self, state: dict[str, Any]) -> None:
         for optimizer, saved in zip(self.all, state["optimizers"], strict=True):
             # The settings stay this device's, which may use another kind of Adam for its tables.
             groups = optimizer.state_dict()["param_groups"]
-            for moments in saved["state"].values() if groups[0].get("fused") else ():
-                moments |= {"step": torch.as_tensor(moments["step"])} if "step" in moments else {}
+            for moments in saved["state"].values():
+                if groups[0].get("fused") and "step" in moments:
+                    moments["step"] = torch.as_tensor(moments["step"])
             optimizer.load_state_dict(saved | {"param_groups": groups})
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])

@@ -68,13 +68,13 @@ class Recurrent(nn.Module):
                 x = locked_dropout(x, self.dropout, self.training)
             h, c = state[i].to(x.dtype).split(1)
             if self.cell == "lstm":
-                x, (h, c) = self._call(layer, x, (h, c))
+                x, (h, c) = self._with_weight_drop(layer, x, (h, c))
             else:
-                x, h = self._call(layer, x, h)
+                x, h = self._with_weight_drop(layer, x, h)
             new_state.append(torch.cat([h, c]))
         return x, torch.stack(new_state)
 
-    def _call(self, layer: nn.Module, *inputs: object) -> tuple[Tensor, Tensor]:
+    def _with_weight_drop(self, layer: nn.Module, *inputs: object) -> tuple[Tensor, Tensor]:
         """Weight drop (Merity et al., 2018): dropout on the hidden-to-hidden matrix."""
         if not self.training or not self.weight_drop:
             return layer(*inputs)

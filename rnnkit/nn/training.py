@@ -42,6 +42,21 @@ class Task:
     unused_parameters: bool = False  # some steps leave some weights out of the loss
 
 
+@contextmanager
+def seeded(run: Run) -> Iterator[torch.device]:
+    """Build and train a network inside this; the caller's random state is put back afterwards."""
+    device = choose_device(run.device)
+    accelerators = [] if device.type == "cpu" else [device]
+    with explain_oom(), torch.random.fork_rng(accelerators, device_type=device.type):
+        torch.manual_seed(run.seed)
+        yield device
+
+
+def train(task: Task, run: Run) -> Outcome:
+    """Train `task.network`, and leave in it the weights that scored best on validation."""
+    return _Loop(task, run).run_to_end()
+
+
 @dataclass
 class _State:
     step: int = 0
@@ -54,23 +69,8 @@ class _State:
 
 
 @contextmanager
-def seeded(run: Run) -> Iterator[torch.device]:
-    """Build and train a network inside this; the caller's random state is put back afterwards."""
-    device = choose_device(run.device)
-    others = [] if device.type == "cpu" else [device]
-    with explain_oom(), torch.random.fork_rng(others, device_type=device.type):
-        torch.manual_seed(run.seed)
-        yield device
-
-
-def train(task: Task, run: Run) -> Outcome:
-    """Train `task.network`, and leave in it the weights that scored best on validation."""
-    return _Loop(task, run).run_to_end()
-
-
-@contextmanager
 def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Hold Ctrl-C until the step ends, so that the checkpoint is exact. A second one is heard."""
+    """Hold Ctrl-C until the step ends, so that the checkpoint is exact. A second acts at once."""
     pressed = threading.Event()
     if threading.current_thread() is not threading.main_thread():
         yield pressed
@@ -109,12 +109,14 @@ class _Loop:
         self.loss = task.loss
         if ranks.count > 1:
             self.loss = nn.parallel.DistributedDataParallel(
-                _Step(task), broadcast_buffers=False, find_unused_parameters=task.unused_parameters
+                _Step(task),
+                broadcast_buffers=False,
+                find_unused_parameters=task.unused_parameters,
             )
         self.state = _State()
         self.best: dict[str, Tensor] = {}
         self.losses: list[Tensor] = []  # read only at a report, so that a GPU is not kept waiting
-        self.reserved_seconds = 0.0  # seconds held back for the last validation
+        self.reserved_seconds = 0.0  # kept for the last validation
         self.fingerprint = checkpoint.fingerprint(
             task.fingerprint, self.schedule, run.seed, run.steps, run.seconds, ranks.count
         )
@@ -137,14 +139,14 @@ class _Loop:
             self._save()  # first, because an unbroken run would not validate here
             self._validate()
         except FloatingPointError:
-            text = Message(
-                "Training diverged: the loss stopped being finite at step {step}. The best weights "
-                "before that are kept. Another {--seed} may do better.",
-                step=state.step,
-            )
             ended = "diverged"
             if self.best:
-                log.warning(text)
+                note = Message(
+                    "Training diverged: the loss stopped being finite at step {step}. The best "
+                    "weights before that are kept. Another {--seed} may do better.",
+                    step=state.step,
+                )
+                log.warning(note)
         if not self.best:
             raise InputError(
                 "Training diverged before it gave a usable model. Try another {--seed}."
@@ -156,7 +158,7 @@ class _Loop:
     def _train(self, interrupt: threading.Event) -> None:
         state, schedule = self.state, self.schedule
         origin = time.perf_counter() - state.seconds
-        reported = saved = state.seconds
+        last_report = last_save = state.seconds
 
         def synchronize() -> bool:
             """Every rank goes by the same clock, and stops if one is asked to."""
@@ -175,23 +177,23 @@ class _Loop:
             if validating := due > state.validations:
                 state.validations = due
                 self._validate()
-            if validating or state.seconds - reported > _REPORT_SECONDS:
+            if validating or state.seconds - last_report > _REPORT_SECONDS:
                 try:
                     self._report(validating)
                 except KeyboardInterrupt:
                     interrupt.set()
-                stop, reported = synchronize(), state.seconds
-                if state.seconds - saved > _CHECKPOINT_SECONDS:
-                    saved = state.seconds
+                stop, last_report = synchronize(), state.seconds
+                if state.seconds - last_save > _CHECKPOINT_SECONDS:
+                    last_save = state.seconds
                     self._save()
             if stop:
                 raise KeyboardInterrupt
 
     def _fraction(self) -> float:
+        """How much of the budget is spent."""
         by_steps = self.state.step / (self.run.steps or self.schedule.enough_steps)
-        return min(
-            1.0, max(by_steps, (self.state.seconds + self.reserved_seconds) / self.run.time_limit)
-        )
+        by_time = (self.state.seconds + self.reserved_seconds) / self.run.time_limit
+        return min(1.0, max(by_steps, by_time))
 
     def _step(self) -> None:
         if ranks.count > 1:  # each rank gets its own dropout masks, and the same on resuming
@@ -218,28 +220,25 @@ class _Loop:
         self.reserved_seconds = 1.2 * (time.perf_counter() - started)
 
     def _report(self, with_sample: bool) -> None:
-        state, value = self.state, torch.stack(self.losses).mean().item()
-        loss = sum(ranks.all_gather(value)) / ranks.count
+        state, rank_loss = self.state, torch.stack(self.losses).mean().item()
+        loss = sum(ranks.all_gather(rank_loss)) / ranks.count
         self.losses.clear()
         if not math.isfinite(loss):
             raise FloatingPointError
         if self.run.progress:
             sample = self.task.sample() if with_sample and self.task.sample else None
-            progress = Progress(
-                state.step, state.seconds, self._fraction(), loss, state.score, sample
-            )
-            self.run.progress(progress)
+            spent = self._fraction()
+            self.run.progress(Progress(state.step, state.seconds, spent, loss, state.score, sample))
 
     def _save(self) -> None:
         if self.run.checkpoint is None:
             return
+        carried = {name: value.cpu() for name, value in self.task.carried.items()}
         saved: dict[str, Any] = {
             "tally": asdict(self.state),
             "network": self.task.network.state_dict(),
             "best": self.best,
-            "carry": ranks.all_gather(
-                {name: value.cpu() for name, value in self.task.carried.items()}
-            ),
+            "carry": ranks.all_gather(carried),
             **self.optimizers.state(),
             "random": {"cpu": torch.get_rng_state()},
         }
@@ -258,9 +257,8 @@ class _Loop:
             return _State()
         self.task.network.load_state_dict(saved["network"])
         self.best = saved["best"]
-        self.task.carried.update(
-            {k: v.to(self.device) for k, v in saved["carry"][ranks.rank].items()}
-        )
+        for name, value in saved["carry"][ranks.rank].items():
+            self.task.carried[name] = value.to(self.device)
         self.optimizers.restore(saved)
         rng = saved["random"]
         torch.set_rng_state(rng["cpu"])

@@ -1,8 +1,11 @@
 """Describe a series of any period and length in the fixed terms that the network reads.
 
-The classical parts are worked out here, several ways each: levels, slopes and seasonal profiles.
-The network reads the adjusted series and decides how far to trust each. That is why one network
-serves every period.
+Classical decomposition, done several ways at once: levels by exponential smoothing, slopes by least
+squares, and seasonal profiles. The network reads the seasonally adjusted series and decides how far
+to trust each. That is why one network serves every period.
+
+In the kernels, `z` is a series (or its logarithm) with gaps filled, `seen` marks the values that
+are real, and `p` is a period.
 """
 
 from __future__ import annotations
@@ -16,7 +19,7 @@ kernel = numba.njit(cache=True, nogil=True, error_model="numpy")  # exact arithm
 
 BINS, CHANNELS = 128, 4  # the newest 64 bins are single points; older ones may be wider
 LEVELS, SLOPES, PROFILES, NAIVE = 6, 5, 6, 4
-_SEASON_STATS = 10
+_SEASON_STATS = 10  # `stats` has 8 of the series, these for each season, and 4 of the naives
 STATS = 8 + 2 * _SEASON_STATS + 4
 _DECAYS = (0.02, 0.5, 0.8, 1.0)  # the weight of a season against the one after it
 
@@ -29,8 +32,8 @@ class Features(NamedTuple):
     levels: Any  # (series, LEVELS)
     slopes: Any  # (series, SLOPES)
     profiles: Any  # (series, steps, 2, PROFILES): each profile at each step ahead
-    naives: Any  # (series, steps, NAIVE): naive forecasts, for when the parts do not add up
-    scaling: Any  # (series, 5): logged, centre, noise, the seasonal naive error, the least value
+    naives: Any  # (series, steps, NAIVE): naive forecasts, for when decomposition fails
+    scaling: Any  # (series, 5): logged, centre, noise, the seasonal naive error, the minimum
 
     @property
     def season(self) -> Any:
@@ -46,33 +49,34 @@ def describe(
     ahead: np.ndarray,
     may_log: np.ndarray,
 ) -> Features:
-    """Series `i` is `values[starts[i]:ends[i]]`, with two periods (1 for none)."""
+    """Series `i` is `values[starts[i]:ends[i]]`, with two periods (1 for none).
+
+    `ahead` holds the (series, steps) to forecast, counted from 1.
+    """
     n, steps = ahead.shape
     shapes = (BINS, CHANNELS), (STATS,), (LEVELS,), (SLOPES,), (steps, 2, PROFILES), (steps, NAIVE)
-    features = Features._make(
-        [*(np.zeros((n, *s), np.float32) for s in shapes), np.full((n, 5), np.nan)]
-    )
+    arrays = [np.zeros((n, *shape), np.float32) for shape in shapes]
+    features = Features._make([*arrays, np.full((n, 5), np.nan)])
     _describe(values, starts, ends, periods, ahead, may_log, *features)
     return features
 
 
 @kernel
-def _fit_line(sums: Any, start: int, stop: int, at: float) -> tuple[float, float]:
-    """The least-squares line over a stretch, from running sums: its value `at`, and its slope."""
-    n, t, z = (
-        sums[stop, 0] - sums[start, 0],
-        sums[stop, 1] - sums[start, 1],
-        sums[stop, 2] - sums[start, 2],
-    )
+def _fit_line(sums: Any, start: int, stop: int, x: float) -> tuple[float, float]:
+    """The least-squares line over a stretch, from running sums: its value at `x`, and its slope."""
+    n = sums[stop, 0] - sums[start, 0]
+    t = sums[stop, 1] - sums[start, 1]
+    z = sums[stop, 2] - sums[start, 2]
     if n < 1:
         return 0.0, 0.0
     spread = sums[stop, 3] - sums[start, 3] - t * t / n
     slope = (sums[stop, 4] - sums[start, 4] - t * z / n) / spread if spread > 0.25 else 0.0
-    return z / n + slope * (at - t / n), slope
+    return z / n + slope * (x - t / n), slope
 
 
 @kernel
 def _running_sums(z: Any, seen: Any) -> Any:
+    """Of 1, t, z, t * t and t * z, over the values that were seen."""
     sums = np.zeros((len(z) + 1, 5))
     for t in range(len(z)):
         w = 1.0 * seen[t]
@@ -102,10 +106,9 @@ def _detrend(z: Any, seen: Any, p: int) -> Any:
             a, b = min(max(t - half, 0), n - p), min(max(t + half + 1 - p, 0), n - p)
             inside = half <= t < n - half
             # At the edges a slope is safe only once the season has been taken out.
-            at = t if second_pass or inside else a + (p - 1) / 2
-            residual[t] = (
-                z[t] - (_fit_line(sums, a, a + p, at)[0] + _fit_line(sums, b, b + p, at)[0]) / 2
-            )
+            x = t if second_pass or inside else a + (p - 1) / 2
+            trend = (_fit_line(sums, a, a + p, x)[0] + _fit_line(sums, b, b + p, x)[0]) / 2
+            residual[t] = z[t] - trend
             weight = seen[t] * (1.0 if inside else 0.01)
             total[t % p] += weight * residual[t]
             count[t % p] += weight
@@ -113,19 +116,22 @@ def _detrend(z: Any, seen: Any, p: int) -> Any:
 
 
 @kernel
-def _smooth(source: Any, out: Any, reach: int) -> None:
+def _smooth(source: Any, out: Any, radius: int) -> None:
     """A moving average round the phases, with extra weight at its middle."""
     p, window = len(source), 0.0
-    for j in range(-reach - 1, reach):
+    for j in range(-radius - 1, radius):
         window += source[j % p]
     for j in range(p):
-        window += source[(j + reach) % p] - source[(j - reach - 1) % p]
-        out[j] = (window + source[j]) / (2 * reach + 2)
+        window += source[(j + radius) % p] - source[(j - radius - 1) % p]
+        out[j] = (window + source[j]) / (2 * radius + 2)
 
 
 @kernel
 def _seasons(z: Any, seen: Any, p: int, stats: Any) -> Any:
-    """(PROFILES, p) by `t % p`. `stats` gets how well each decay foresaw the following season."""
+    """Seasonal profiles, (PROFILES, p) by `t % p`: one for each decay, and two smoothed ones.
+
+    `stats` gets how well each decay foresaw the following season.
+    """
     residual, profiles = _detrend(z, seen, p), np.zeros((PROFILES, p))
     for k, decay in enumerate(_DECAYS):
         weights, error, energy = np.zeros(p), 0.0, 1e-18
@@ -144,10 +150,9 @@ def _seasons(z: Any, seen: Any, p: int, stats: Any) -> Any:
     _smooth(profiles[3], profiles[4], 1 + p // 14)
     _smooth(profiles[4], profiles[5], 1 + p // 14)
     _smooth(profiles[2], profiles[4], 1 + p // 60)
+    amplitude = _mean_deviation(profiles[3], 0.0) + 1e-18
     for slot, k in ((4, 1), (5, 4), (6, 5)):
-        stats[slot] = min(
-            _mean_deviation(profiles[k], 0.0) / (_mean_deviation(profiles[3], 0.0) + 1e-18), 3.0
-        )
+        stats[slot] = min(_mean_deviation(profiles[k], 0.0) / amplitude, 3.0)
     stats[7], stats[8] = np.log(len(z) / p), 1
     return profiles
 
@@ -216,14 +221,14 @@ def _naive_forecasts(
         stats[2 * j + 1] = np.log(_mean_deviation(changes, drift) / unit + 0.05)
         for step in range(len(ahead)):
             seasons = (ahead[step] - 1) // p + 1
-            same = (z[n - 1 + ahead[step] - seasons * p] - centre) / unit
-            out[step, 2 + j] = same + min(seasons, 4 - 3 * j) * drift / unit
-            out[step, 1 - j] = (z[-1] - centre) / unit if j else same
+            naive = (z[n - 1 + ahead[step] - seasons * p] - centre) / unit
+            out[step, 2 + j] = naive + min(seasons, 4 - 3 * j) * drift / unit
+            out[step, 1 - j] = (z[-1] - centre) / unit if j else naive
 
 
 @kernel
 def _recent_values(values: Any, start: int, end: int, longest: int) -> Any:
-    """The newest stretch between two values, with its gaps held; a mask of it; and its start."""
+    """The newest stretch between two values, forward-filled; its `seen` mask; and its start."""
     while end > start and not np.isfinite(values[end - 1]):
         end -= 1
     first = max(start, end - longest)
@@ -244,28 +249,29 @@ def _describe(
     for i in range(len(starts)):
         longest = max(periods[i, 0], periods[i, 1])
         z, seen, start = _recent_values(values, starts[i], ends[i], max(180, 6 * longest))
-        n, least, at_least = len(z), np.inf, 0
+        n = len(z)
         if n == 0:
             continue
+        minimum, ties = np.inf, 0
         for x in z:
-            least, at_least = min(least, x), 1 if x < least else at_least + (x == least)
-        logged = may_log[i] and least > 0 and least > 0.005 * z.sum() / n
+            minimum, ties = min(minimum, x), 1 if x < minimum else ties + (x == minimum)
+        logged = may_log[i] and minimum > 0 and minimum > 0.005 * z.sum() / n
         origin, adjusted = np.log(z[-1]) if logged else z[-1], np.zeros(n)
         for t in range(n):
             z[t] = adjusted[t] = (np.log(z[t]) if logged else z[t]) - origin
 
-        seasonal, sizes = [np.zeros((PROFILES, 1)), np.zeros((PROFILES, 1))], np.zeros(2)
+        seasonal, amplitudes = [np.zeros((PROFILES, 1)), np.zeros((PROFILES, 1))], np.zeros(2)
         for j in range(2):
             p = periods[i, j]
             if p > 1 and n >= (p + p // 2 if j else p + 2):
                 seasonal[j] = _seasons(adjusted, seen, p, stats[i, 8 + j * _SEASON_STATS :])
-                sizes[j] = _mean_deviation(seasonal[j][2], 0.0)
+                amplitudes[j] = _mean_deviation(seasonal[j][2], 0.0)
                 for t in range(n):
                     adjusted[t] -= seasonal[j][4 if p > 200 else 2, t % p]
         noise = max(_mean_change(adjusted, seen, 1), 0.05 * _mean_change(z, seen, 1))
         unit, centre = max(noise, 1e-30), _level(adjusted, seen, 0.5)
         for j in range(2):
-            stats[i, 17 + j * _SEASON_STATS] = np.arcsinh(sizes[j] / unit)
+            stats[i, 17 + j * _SEASON_STATS] = np.arcsinh(amplitudes[j] / unit)
             profile = seasonal[j]
             for step in range(ahead.shape[1]):
                 phase = (ends[i] - start - 1 + ahead[i, step]) % profile.shape[1]
@@ -274,20 +280,19 @@ def _describe(
 
         for k, rate in enumerate((0.5, 1.0, 0.2, 0.05, 1.0, 0.3)):
             levels[i, k] = (_level(adjusted if k < 4 else z, seen, rate) - centre) / unit
-        sums, reach = _running_sums(adjusted, seen), max(1, longest // 12)
-        for k, span in enumerate((4 * reach, 12 * reach, 36 * reach, n)):
+        sums, twelfth = _running_sums(adjusted, seen), max(1, longest // 12)
+        for k, span in enumerate((4 * twelfth, 12 * twelfth, 36 * twelfth, n)):
             slopes[i, k] = _fit_line(sums, max(0, n - span), n, 0.0)[1] / unit
         slopes[i, 4] = (adjusted[-1] - adjusted[0]) / max(n - 1, 1) / unit
-        _naive_forecasts(
-            z, periods[i], ahead[i] + (ends[i] - start - n), centre, unit, naives[i], stats[i, -4:]
-        )
+        from_last = ahead[i] + (ends[i] - start - n)  # the series may end in a gap
+        _naive_forecasts(z, periods[i], from_last, centre, unit, naives[i], stats[i, -4:])
         scale = _mean_deviation(adjusted, centre) + unit
-        width = _bin(z, sums, centre, scale, unit, sizes[0] + sizes[1], bins[i])
+        width = _bin(z, sums, centre, scale, unit, amplitudes[0] + amplitudes[1], bins[i])
 
         stats[i, 0], stats[i, 1] = logged, np.log(noise + 1e-4) / 3 + 1 if logged else 0
         stats[i, 2], stats[i, 3] = np.log(n) / 2 - 2, np.log(scale / unit) / 2
         stats[i, 4], stats[i, 5] = np.log(periods[i, 0]) / 2, np.log(periods[i, 1]) / 4
-        stats[i, 6], stats[i, 7] = at_least / n, np.log(width)
-        naive = max(_mean_change(z, seen, periods[i, 0]), noise)
-        for k, x in enumerate((1.0 * logged, origin + centre, noise, naive, least)):
+        stats[i, 6], stats[i, 7] = ties / n, np.log(width)
+        naive_error = max(_mean_change(z, seen, periods[i, 0]), noise)
+        for k, x in enumerate((1.0 * logged, origin + centre, noise, naive_error, minimum)):
             scaling[i, k] = x

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from rnnkit.device import to_device
 from rnnkit.nn.recurrent import Recurrent
 from timeseries.general.features import CHANNELS, LEVELS, NAIVE, PROFILES, SLOPES, STATS, Features
-from timeseries.quantiles import around
+from timeseries.quantiles import quantiles_around
 
 _PATCH, _HIDDEN, _STEP = 8, 160, 128
 _OUTPUTS = [LEVELS, SLOPES, 2 * (PROFILES + 1), 2, 1, NAIVE + 1, 4]
@@ -40,23 +40,24 @@ class GeneralNetwork(nn.Module):
         )
         static = torch.cat([stats, levels.asinh(), (4 * slopes).asinh()], 1)
         patches = bins.view(len(bins), -1, _PATCH * CHANNELS)
-        states = self.recurrent(
-            nn.functional.gelu(self.patch(patches) + self.context(static)[:, None])
-        )[0]
+        embedded = nn.functional.gelu(self.patch(patches) + self.context(static)[:, None])
+        states = self.recurrent(embedded)[0]
         summary = self.summary(torch.cat([states[:, -1], static, patches[:, -2:].flatten(1)], 1))
 
         h = ahead.clamp(max=FURTHEST)  # (series, steps)
-        when = torch.stack([h.log() / 2 - 1, 1 / h, 6 / (h + 6), (h / 24).clamp(max=2)], -1)
-        step = self.step(torch.cat([when, profiles.flatten(2).asinh(), naives.asinh()], -1))
+        distance = torch.stack([h.log() / 2 - 1, 1 / h, 6 / (h + 6), (h / 24).clamp(max=2)], -1)
+        step = self.step(torch.cat([distance, profiles.flatten(2).asinh(), naives.asinh()], -1))
         outputs = self.head(summary[:, None] + step).float().split(_OUTPUTS, -1)
-        of_levels, of_slopes, of_profiles, gains, rest, of_naive, gaps = outputs
+        level_logits, slope_weights, profile_logits, gains, residual, mix_logits, log_gaps = outputs
         # The last share is that of "no season".
-        shares = of_profiles.unflatten(-1, (2, -1)).softmax(-1)[..., :PROFILES]
+        shares = profile_logits.unflatten(-1, (2, -1)).softmax(-1)[..., :PROFILES]
         season = ((shares * profiles).sum(-1) * (1 + 0.5 * gains.tanh())).sum(-1)
-        level = (of_levels.softmax(-1) * levels[:, None]).sum(-1)
+        level = (level_logits.softmax(-1) * levels[:, None]).sum(-1)
         damped = (ahead + 1) / (1 + ahead / 48).sqrt()
-        trend = 0.3 * (of_slopes * slopes[:, None]).sum(-1) * damped
-        choices = torch.cat([(level + trend + season)[..., None], naives], -1)
-        logits = of_naive + 3 * (torch.arange(1 + NAIVE, device=h.device) == 0)  # to the parts
-        median = (logits.softmax(-1) * choices).sum(-1) + 0.3 * rest[..., 0] * h.sqrt()
-        return around(median, gaps + (0.3 * h.log() + 0.5 * (ahead / h).log())[..., None])
+        trend = 0.3 * (slope_weights * slopes[:, None]).sum(-1) * damped
+        forecasts = torch.cat([(level + trend + season)[..., None], naives], -1)
+        prior = 3 * (torch.arange(1 + NAIVE, device=h.device) == 0)  # favours the decomposition
+        median = ((mix_logits + prior).softmax(-1) * forecasts).sum(-1)
+        median = median + 0.3 * residual[..., 0] * h.sqrt()
+        widening = 0.3 * h.log() + 0.5 * (ahead / h).log()
+        return quantiles_around(median, log_gaps + widening[..., None])

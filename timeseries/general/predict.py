@@ -21,7 +21,7 @@ _LARGE_SEASON = 0.3  # as a share of the level
 def predict_panel(
     network: GeneralNetwork, panel: Panel, series: np.ndarray, rows: np.ndarray, horizon: int
 ) -> np.ndarray:
-    starts, ends = (panel.flat(series, at) for at in (panel.offsets[panel.block[series]], rows))
+    starts, ends = panel.flat(series, panel.series_starts[series]), panel.flat(series, rows)
     signed = panel.signed[panel.target[series]]
     return predict(network, panel.values.ravel(), starts, ends, panel.periods, horizon, signed)
 
@@ -39,27 +39,27 @@ def predict(
     """
     device = next(network.parameters()).device
 
-    def read(rows: np.ndarray, may_log: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def forecast(batch: np.ndarray, may_log: np.ndarray) -> tuple[np.ndarray, ...]:
         """The quantiles, which series were logged, and the size of their seasons."""
-        ahead = np.tile(np.arange(1, horizon + 1), (len(rows), 1))
-        features = describe(
-            values, starts[rows], ends[rows], np.tile(periods, (len(rows), 1)), ahead, may_log
-        )
-        logged, centre, noise, _, least = features.scaling.T[..., None, None]
-        units = network(features, to_device(ahead.astype(float), device))
-        units = units.lerp(units[..., MEDIAN, None], 1 - _WIDENING.get(periods[0], 1))
-        z = centre + noise * units.cpu().numpy()
+        ahead = np.tile(np.arange(1, horizon + 1), (len(batch), 1))
+        batch_periods = np.tile(periods, (len(batch), 1))
+        features = describe(values, starts[batch], ends[batch], batch_periods, ahead, may_log)
+        logged, centre, noise, _, minimum = features.scaling.T[..., None, None]
+        scaled = network(features, to_device(ahead.astype(float), device))
+        scaled = scaled.lerp(scaled[..., MEDIAN, None], 1 - _WIDENING.get(periods[0], 1))
+        z = centre + noise * scaled.cpu().numpy()
         y = np.where(logged == 1, np.exp(np.minimum(z * logged, centre * logged + 30)), z)
-        y = np.where(noise == 0, least, y)
-        y = np.where((least >= 0) & ~signed[rows, None, None], np.maximum(y, 0), y)
+        y = np.where(noise == 0, minimum, y)
+        y = np.where((minimum >= 0) & ~signed[batch, None, None], np.maximum(y, 0), y)
         return y, logged.ravel() == 1, features.season * noise.ravel()
 
     out = np.empty((len(starts), horizon, 5))
-    size = max(1, min(512, _STEPS_AT_ONCE // horizon)) * (1 if device.type == "cpu" else 16)
-    for first in range(0, len(starts), size):
-        rows = np.arange(first, min(first + size, len(starts)))
-        out[rows], logged, season = read(rows, ~signed[rows])
-        if len(again := rows[logged]):
+    batch_size = max(1, min(512, _STEPS_AT_ONCE // horizon)) * (1 if device.type == "cpu" else 16)
+    for first in range(0, len(starts), batch_size):
+        batch = np.arange(first, min(first + batch_size, len(starts)))
+        out[batch], logged, season = forecast(batch, ~signed[batch])
+        if len(positive := batch[logged]):
+            unlogged = forecast(positive, np.zeros(len(positive), bool))[0]
             share = 0.5 * np.maximum(1 - season[logged, None, None] / _LARGE_SEASON, 0)
-            out[again] += share * (read(again, np.zeros(len(again), bool))[0] - out[again])
+            out[positive] += share * (unlogged - out[positive])
     return out

@@ -21,33 +21,30 @@ _BATCH = 256
 
 
 def pretrain(run: Run) -> tuple[Weights, Outcome]:
-    """Each error counts against the seasonal naive forecast's usual one, as MASE has it."""
+    """Pinball loss, scaled as in MASE by each series' mean seasonal naive error."""
     with seeded(run) as device:
         network = GeneralNetwork().to(device)
 
         def loss(step: int, size: int = _BATCH) -> Tensor:
             batch = synthetic(size, np.random.default_rng([run.seed, step, size]))
             starts, ends = batch.offsets[:-1], batch.offsets[1:]
-            features = describe(
-                batch.values, starts, ends, batch.periods, batch.ahead, np.ones(size, bool)
-            )
-            logged, centre, noise, naive, _ = features.scaling.T[..., None]
+            may_log = np.ones(size, bool)
+            features = describe(batch.values, starts, ends, batch.periods, batch.ahead, may_log)
+            logged, centre, noise, naive_error, _ = features.scaling.T[..., None]
             with np.errstate(all="ignore"):
                 actual = np.where(logged, np.log(np.maximum(batch.actual, 0)), batch.actual)
                 actual = np.where(noise > 1e-9, (actual - centre) / noise, np.nan).clip(-1e4, 1e4)
-                weights = np.nan_to_num(noise / naive) / np.maximum(
-                    batch.ahead / batch.usual[:, None], 1
-                )
+                discount = np.maximum(batch.ahead / batch.horizon[:, None], 1)
+                weights = np.nan_to_num(noise / naive_error) / discount
             ahead, actual, weights = (
                 torch.tensor(x, dtype=torch.float32, device=device)
                 for x in (batch.ahead, actual, weights)
             )
             quantiles = network(features, ahead)
             # A series that explodes would swamp the batch, so past a point it counts no more.
-            residual = ((quantiles[..., MEDIAN].detach() - actual).abs() * weights).nanmean(
-                1, keepdim=True
-            )
-            return pinball(quantiles, actual, weights / (residual.nan_to_num() / 8).clamp(min=1))
+            errors = (quantiles[..., MEDIAN].detach() - actual).abs() * weights
+            excess = (errors.nanmean(1, keepdim=True).nan_to_num() / 8).clamp(min=1)
+            return pinball(quantiles, actual, weights / excess)
 
         schedule = Schedule(3e-3, 0.02, validations=4)
         outcome = train(Task(network, loss, lambda: -loss(0, 4096).item(), schedule), run)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,11 +18,11 @@ from timeseries.calendar import STAMP, Calendar
 from timeseries.panel import Panel, series_names
 from timeseries.reading import columns
 from timeseries.reading.numbers import read_numbers, sentinels, uses_decimal_comma
-from timeseries.reading.season import given_periods, guess_periods
+from timeseries.reading.season import guess_periods, stated_periods
 from timeseries.reading.shape import read_frame
 from timeseries.settings import Layout, as_list
 
-MIN_VALUES = 2
+_MIN_VALUES = 2
 
 
 def read_panel(
@@ -33,34 +34,18 @@ def read_panel(
     """
     table, frame = read_frame(source, layout)
     repairs: list[str] = []
-    dates, dated_by = columns.find_dates(table, frame, layout)
-    if dates is not None and (undated := dates.isna()).any():
-        first = undated.idxmax()
-        where = _example(frame.at[first, dated_by[0]], first)
-        if undated.sum() > max(3, 0.05 * len(frame)) or undated.all():
-            raise InputError(
-                "{table}: {count} rows have no readable date, such as {where}. Check the column "
-                "({--date}), and the encoding ({--encoding}) if that looks garbled.",
-                table=table.name,
-                count=undated.sum(),
-                where=where,
-            )
-        repairs.append(
-            Message(
-                "Left out {count} row(s) with no date, such as {where}.",
-                count=undated.sum(),
-                where=where,
-            )
-        )
-        frame, dates = frame[~undated], dates[~undated]
-    taken = dated_by + [table.column(name) for name in (*as_list(layout.target), *(inputs or ()))]
-    id_columns = columns.find_ids(table, frame, dates, layout, taken)
-    block, ids = _blocks(frame, id_columns, dates, repairs)
+    dates, date_columns = columns.find_dates(table, frame, layout)
+    if dates is not None and dates.isna().any():
+        frame, dates = _drop_undated(table, frame, dates, date_columns[0], repairs)
+    named = [table.column(name) for name in (*as_list(layout.target), *(inputs or ()))]
+    id_columns = columns.find_ids(table, frame, dates, layout, date_columns + named)
+    row_block, ids = _blocks(frame, id_columns, dates, repairs)
 
-    comma = uses_decimal_comma(frame.drop(columns=dated_by + id_columns))
-    free = [name for name in frame.columns if name not in dated_by + id_columns]
-    wanted = layout.target is None or inputs is None
-    numeric = [name for name in free if wanted and columns.is_numeric(frame[name], comma)]
+    comma = uses_decimal_comma(frame.drop(columns=date_columns + id_columns))
+    numeric = []
+    if layout.target is None or inputs is None:
+        unused = [name for name in frame.columns if name not in date_columns + id_columns]
+        numeric = [name for name in unused if columns.is_numeric(frame[name], comma)]
     targets = columns.find_targets(table, frame, numeric, layout)
     others = numeric if inputs is None else [table.column(name) for name in inputs]
     names = list(dict.fromkeys(targets + others))
@@ -69,41 +54,36 @@ def read_panel(
 
     dated = dates is not None and pd.api.types.is_datetime64_any_dtype(dates)
     if dates is None:
-        stamps = pd.Series(block).groupby(block).cumcount().to_numpy() + 1
+        stamps = pd.Series(row_block).groupby(row_block).cumcount().to_numpy() + 1
     else:
         stamps = dates.to_numpy(STAMP if dated else None).astype(np.int64)
     calendar, grid, offsets, ends, last = _on_grid(
-        block, stamps, values, len(targets), dated, repairs
+        row_block, stamps, values, len(targets), dated, repairs
     )
 
-    counts = np.add.reduceat(np.isfinite(grid[: len(targets)]), offsets[:-1], axis=1).T.ravel()
-    series, target = np.divmod(np.arange(len(counts)), len(targets))
-    short = counts < MIN_VALUES
+    y = grid[: len(targets)]
+    counts = np.add.reduceat(np.isfinite(y), offsets[:-1], axis=1).T.ravel()  # of each series
+    block, target = np.divmod(np.arange(len(counts)), len(targets))
+    short = counts < _MIN_VALUES
+    short_names = series_names(ids, targets, block[short], target[short])
     failed: dict[str, str] = {
-        str(name): Message(
-            "it has {count} value(s), and needs {least}", count=int(n), least=MIN_VALUES
-        )
-        for name, n in zip(
-            series_names(ids, targets, series[short], target[short]), counts[short], strict=True
-        )
+        str(name): Message("it has {count} value(s), and needs {least}", count=n, least=_MIN_VALUES)
+        for name, n in zip(short_names, counts[short].tolist(), strict=True)
     }
     if short.all():
         raise InputError(
             "No series of {table} has {min_values} or more values in {target}.",
             table=table.name,
-            min_values=MIN_VALUES,
+            min_values=_MIN_VALUES,
             target=targets[0],
         )
-    periods = (
-        given_periods(layout.season)
-        or calendar.periods
-        or guess_periods(grid[: len(targets)], offsets, stamps)
-    )
+    periods = stated_periods(layout.season) or calendar.periods or guess_periods(y, offsets, stamps)
     by_name = [columns.may_go_negative(name) for name in targets]
     signed = np.array(by_name) if layout.signed is None else np.full(len(targets), layout.signed)
 
-    known = grid[: len(targets)][np.isfinite(grid[: len(targets)])]
-    yes_no = bool(known.max() == 1 and ((known == 0) | (known == 1)).all() and known.min() == 0)
+    observed = y[np.isfinite(y)]
+    is_binary = observed.max() == 1 and ((observed == 0) | (observed == 1)).all()
+    yes_no = bool(is_binary and observed.min() == 0)
     if frequency not in (None, calendar.name):
         raise InputError(
             "The model was trained on rows that are {frequency}, and these are {name}.",
@@ -111,54 +91,76 @@ def read_panel(
             name=calendar.name,
         )
 
-    seasons = ", ".join(str(p) for p in periods if p > 1) or Message("none")
-    log.info(
-        Message(
-            "{table}: {count} series, {name}; season: {seasons}.",
-            table=table.name,
-            count=(~short).sum(),
-            name=calendar.name,
-            seasons=seasons,
-        )
-    )
-    for repair in repairs:
-        log.warning(repair)
-    for name, why in failed.items():
-        log.warning(Message("Cannot forecast {series}: {why}.", series=name, why=why))
-    return Panel(
+    panel = Panel(
         ids, names, len(targets), grid, offsets, ends, last, calendar, periods, yes_no, signed,
-        repairs, failed, series[~short], target[~short],
+        repairs, failed, block[~short], target[~short],
     )  # fmt: skip
+    _report(table, panel)
+    return panel
 
 
-def _example(cell: object, line: object) -> Message:
+def _report(table: Table, panel: Panel) -> None:
+    summary = Message(
+        "{table}: {count} series, {name}; season: {seasons}.",
+        table=table.name,
+        count=len(panel.block),
+        name=panel.calendar.name,
+        seasons=", ".join(str(p) for p in panel.periods if p > 1) or Message("none"),
+    )
+    log.info(summary)
+    for repair in panel.repairs:
+        log.warning(repair)
+    for name, why in panel.failed.items():
+        log.warning(Message("Cannot forecast {series}: {why}.", series=name, why=why))
+
+
+def _drop_undated(
+    table: Table, frame: pd.DataFrame, dates: pd.Series, column: str, repairs: list[str]
+) -> tuple[pd.DataFrame, pd.Series]:
+    undated = dates.isna()
+    count, first = undated.sum(), undated.idxmax()
+    where = _describe_cell(frame.at[first, column], first)
+    if count > max(3, 0.05 * len(frame)) or undated.all():
+        raise InputError(
+            "{table}: {count} rows have no readable date, such as {where}. Check the column "
+            "({--date}), and the encoding ({--encoding}) if that looks garbled.",
+            table=table.name,
+            count=count,
+            where=where,
+        )
+    repairs.append(
+        Message("Left out {count} row(s) with no date, such as {where}.", count=count, where=where)
+    )
+    return frame[~undated], dates[~undated]
+
+
+def _describe_cell(cell: object, line: object) -> Message:
     return Message("{cell} at line {line}", cell=f"{cell!r:.40}", line=line)
 
 
 def _blocks(
     frame: pd.DataFrame, id_columns: list[str], dates: pd.Series | None, repairs: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Ids that differ only in how they were typed are one, unless they have dates in common."""
+    """Each row's block, and each block's id.
+
+    Ids that differ only in how they were typed are one, unless they have dates in common.
+    """
     if not id_columns:
         return np.zeros(len(frame), int), np.array([""], object)
     key = frame[id_columns[0]]
     for name in id_columns[1:]:
         key = key.astype(str) + "/" + frame[name].astype(str)
-    block, typed = pd.factorize(key, use_na_sentinel=False)
-    ids = np.array([i.strip() if isinstance(i, str) else i for i in typed], object)
-    forms = [unicodedata.normalize("NFKC", str(i)).casefold().rstrip(".。") for i in ids]
-    merged = pd.factorize(np.array(forms, object))[0]
+    block, spellings = pd.factorize(key, use_na_sentinel=False)
+    ids = np.array([i.strip() if isinstance(i, str) else i for i in spellings], object)
+    normalized = [unicodedata.normalize("NFKC", str(i)).casefold().rstrip(".。") for i in ids]
+    merged = pd.factorize(np.array(normalized, object))[0]
     if merged.max() + 1 == len(ids) or dates is None:
         return block, ids
     before, after = (dates.groupby(key).nunique().sum() for key in (block, merged[block]))
     if after < before:
         return block, ids
-    repairs.append(
-        Message(
-            "Joined {count} id(s) to the same id typed another way.",
-            count=len(ids) - merged.max() - 1,
-        )
-    )
+    count = len(ids) - merged.max() - 1
+    repairs.append(Message("Joined {count} id(s) to the same id typed another way.", count=count))
     commonest = np.argsort(-np.bincount(block), kind="stable")
     return merged[block], ids[commonest[np.unique(merged[commonest], return_index=True)[1]]]
 
@@ -171,13 +173,16 @@ def _values(
     layout: Layout,
     repairs: list[str],
 ) -> np.ndarray:
+    """(columns, rows), with NaN for what is not a number or is a code for "no value"."""
     values = np.empty((len(names), len(frame)))
-    coded: dict[float, int] = {}
+    code_counts: Counter[float] = Counter()
     for column, name in zip(values, names, strict=True):
-        column[:], wrong = read_numbers(frame[name], comma)
-        if wrong.any():
-            where = _example(frame[name].iloc[wrong.argmax()], frame.index[wrong.argmax()])
-            if wrong.sum() >= np.isfinite(column).sum():
+        column[:], invalid = read_numbers(frame[name], comma)
+        if invalid.any():
+            where = _describe_cell(
+                frame[name].iloc[invalid.argmax()], frame.index[invalid.argmax()]
+            )
+            if invalid.sum() >= np.isfinite(column).sum():
                 raise InputError(
                     "Column {name} of {table} is not numbers or yes/no: {where}.",
                     name=name,
@@ -187,19 +192,18 @@ def _values(
             repairs.append(
                 Message(
                     "Treated {count} cell(s) of {name} as missing, such as {where}.",
-                    count=wrong.sum(),
+                    count=invalid.sum(),
                     name=name,
                     where=where,
                 )
             )
-        for code in (
-            sentinels(column) if layout.missing is None else np.ravel(layout.missing).tolist()
-        ):
-            coded[code] = coded.get(code, 0) + int((column == code).sum())
+        codes = sentinels(column) if layout.missing is None else np.ravel(layout.missing).tolist()
+        for code in codes:
+            code_counts[code] += int((column == code).sum())
             column[column == code] = np.nan
     repairs += [
         Message("Treated {count:,} cell(s) of {code:g} as missing.", count=count, code=code)
-        for code, count in coded.items()
+        for code, count in code_counts.items()
         if count
     ]
     return values
@@ -213,7 +217,7 @@ def _on_grid(
     dated: bool,
     repairs: list[str],
 ) -> tuple[Calendar, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The calendar; the values, a row for every step; each block's start, end and last stamp."""
+    """Give every step a row: a `Panel`'s calendar, values, offsets, ends and last."""
     order = np.argsort(block, kind="stable")
     if ((np.diff(stamps[order]) < 0) & (np.diff(block[order]) == 0)).any():
         repairs.append(Message("Sorted the rows by date."))
@@ -223,14 +227,14 @@ def _on_grid(
     del order
     gaps = np.diff(stamps)[np.diff(block) == 0]
     calendar = Calendar.of(np.sort(pd.unique(stamps)), gaps[gaps > 0], dated)
-
     del gaps
+
     firsts = np.flatnonzero(np.diff(block, prepend=-1))
-    filled = np.where(np.isfinite(values[:targets]).any(axis=0), np.arange(len(block)), -1)
-    last = stamps[np.maximum(np.maximum.reduceat(filled, firsts), firsts)]
+    observed = np.where(np.isfinite(values[:targets]).any(axis=0), np.arange(len(block)), -1)
+    last = stamps[np.maximum(np.maximum.reduceat(observed, firsts), firsts)]
     steps = calendar.steps(last[block], stamps)  # 0 at a block's last value
-    before = -steps[firsts]
-    offsets = np.append(0, np.cumsum(before + np.maximum.reduceat(steps, firsts) + 1))
+    span = -steps[firsts]  # from a block's first row to its last value
+    offsets = np.append(0, np.cumsum(span + np.maximum.reduceat(steps, firsts) + 1))
     if offsets[-1] * len(values) > limits.current().cells or offsets[-1] > 50 * len(block) + 1000:
         raise InputError(
             "The rows look {name}, but {count:,} rows would spread over {offset:,} steps. Check "
@@ -241,19 +245,18 @@ def _on_grid(
             offset=offsets[-1],
             cells=limits.current().cells,
         )
-    ends = offsets[:-1] + before + 1
+    ends = offsets[:-1] + span + 1
     rows = ends[block] - 1 + steps
-    final = np.diff(rows, append=-1) != 0
+    kept = np.diff(rows, append=-1) != 0  # the last row of each date
     grid = np.full((len(values), offsets[-1]), np.nan)
-    grid[:, rows[final]] = values[:, final]
+    grid[:, rows[kept]] = values[:, kept]
 
-    past = final & (steps <= 0)
-
-    if n := int((~final).sum()):
+    past = kept & (steps <= 0)
+    if n := int((~kept).sum()):
         repairs.append(Message("Kept the last row of each repeated date, and left out {n:,}.", n=n))
     if n := int((calendar.shifted(last[block], steps) != stamps).sum()):
         repairs.append(Message("Moved {n:,} date(s) to the nearest step.", n=n))
-    if n := int((before + 1).sum() - past.sum()):
+    if n := int((span + 1).sum() - past.sum()):
         repairs.append(Message("{n:,} step(s) have no row, and are treated as missing.", n=n))
     if n := int((np.isnan(values[:targets]) & past).sum()):
         repairs.append(Message("{n:,} value(s) are missing.", n=n))

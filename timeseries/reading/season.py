@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def given_periods(season: int | Sequence[int] | None) -> tuple[int, int] | None:
+def stated_periods(season: int | Sequence[int] | None) -> tuple[int, int] | None:
+    """`Layout.season` as two periods, the shorter first and 1 for none."""
     if season is None:
         return None
     first, second, *_ = *sorted(set(np.ravel(season).tolist()) - {1}), 1, 1
@@ -27,20 +28,24 @@ def guess_periods(values: np.ndarray, offsets: np.ndarray, stamps: np.ndarray) -
     for block in blocks[lengths[blocks] >= lengths.max() / 2]:
         for series in values[: max(1, 30 // len(blocks)), offsets[block] : offsets[block + 1]]:
             changes = np.diff(series[: max(len(series) // 2, 48)][:20_000])
-            if np.isfinite(changes).sum() >= 12 and np.nanstd(changes) > 1e-9 * np.nanmax(
-                np.abs(changes)
-            ):
-                changes = np.nan_to_num(changes - np.nanmean(changes))
-                power = np.fft.irfft(np.abs(np.fft.rfft(changes, 2 * len(changes))) ** 2)
-                lags = np.arange(len(changes) // 2)
-                curves.append(power[lags] / power[0] * len(changes) / (len(changes) - lags))
+            enough = np.isfinite(changes).sum() >= 12
+            if enough and np.nanstd(changes) > 1e-9 * np.nanmax(np.abs(changes)):
+                curves.append(_autocorrelation(changes))
     if not curves:
         return 1, 1
-    curve = np.mean([c[: min(map(len, curves))] for c in curves], axis=0)
-    dipped = np.minimum.accumulate(curve) < 0
-    peaks = np.flatnonzero((curve > np.roll(curve, 1)) & (curve >= np.roll(curve, -1)) & dipped)
-    if not len(peaks) or curve[peaks].max() < max(0.2, 3.2 / np.sqrt(2 * len(curve) * len(curves))):
+    acf = np.mean([curve[: min(map(len, curves))] for curve in curves], axis=0)
+    dipped = np.minimum.accumulate(acf) < 0
+    peaks = np.flatnonzero((acf > np.roll(acf, 1)) & (acf >= np.roll(acf, -1)) & dipped)
+    if not len(peaks) or acf[peaks].max() < max(0.2, 3.2 / np.sqrt(2 * len(acf) * len(curves))):
         return 1, 1
-    first = int(peaks[curve[peaks] > 0.75 * curve[peaks].max()][0])
-    weekly = first >= 12 and 7 * first < len(curve) and curve[7 * first] > curve[first]
+    first = int(peaks[acf[peaks] > 0.75 * acf[peaks].max()][0])
+    weekly = first >= 12 and 7 * first < len(acf) and acf[7 * first] > acf[first]
     return first, 7 * first if weekly else 1
+
+
+def _autocorrelation(x: np.ndarray) -> np.ndarray:
+    """At lags up to half the length, by FFT. A gap counts as the mean."""
+    x = np.nan_to_num(x - np.nanmean(x))
+    covariance = np.fft.irfft(np.abs(np.fft.rfft(x, 2 * len(x))) ** 2)
+    lags = np.arange(len(x) // 2)
+    return covariance[lags] / covariance[0] * len(x) / (len(x) - lags)

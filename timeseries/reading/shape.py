@@ -21,11 +21,10 @@ def read_frame(source: Source, layout: Layout) -> tuple[Table, pd.DataFrame]:
         source = source.to_frame(source.name or "y")
     names = [*HEADER_NAMES, *as_list(layout.target), *as_list(layout.date), *as_list(layout.id)]
     table = open_table(source, names, encoding=layout.encoding)
-    frame = (
-        table.read()
-        if table.original is None
-        else _index_to_columns(table.original.set_axis(table.columns, axis=1))
-    )
+    if table.original is None:
+        frame = table.read()
+    else:
+        frame = _index_to_columns(table.original.set_axis(table.columns, axis=1))
     frame = frame.loc[:, [name for name in frame if name_key(name)]]
     if frame.shape[1] > 4 and table.has_header and layout.date is None and layout.target is None:
         frame = _wide_to_long(frame)
@@ -40,9 +39,8 @@ def _index_to_columns(frame: pd.DataFrame) -> pd.DataFrame:
     else:
         dated = index.nlevels > 1 or read_dates(index[:20].to_series(), True).notna().all()
     if any(index.names) or dated:
-        frame = frame.rename_axis(
-            [name or "ds" + "_" * i for i, name in enumerate(index.names[::-1])][::-1]
-        )
+        names = [name or "ds" + "_" * i for i, name in enumerate(index.names[::-1])]
+        frame = frame.rename_axis(names[::-1])
         frame = frame.reset_index([name for name in frame.index.names if name not in frame])
     return frame.reset_index(drop=True)
 
@@ -52,27 +50,22 @@ def _wide_to_long(frame: pd.DataFrame) -> pd.DataFrame:
     months = [name for month in _MONTHS for name in frame if name_key(name)[:3] == month]
     months = months or [name for month in range(1, 13) for name in frame if name == f"{month}月"]
     years = frame.iloc[:, 0].astype(str).str.extract(r"^(\d{4})")[0]
-    if (
-        len(months) == 12
-        and not any(c.isdigit() for c in months[0].removesuffix("1月"))
-        and years.notna().all()
-    ):
+    has_months = len(months) == 12 and not any(c.isdigit() for c in months[0].removesuffix("1月"))
+    if has_months and years.notna().all():
         dates = [f"{year}-{month:02}" for year in years for month in range(1, 13)]
         return pd.DataFrame({"ds": dates, "y": frame[months].to_numpy().ravel()})
 
-    heads = pd.Series(frame.columns.str.replace(r"^(?:V|d_?|t)(?=\d+$)", "", regex=True))
-    dates = read_dates(heads, True)
-    steps = dates.notna().to_numpy(copy=True)
+    headers = pd.Series(frame.columns.str.replace(r"^(?:V|d_?|t)(?=\d+$)", "", regex=True))
+    dates = read_dates(headers, day_first=True)
+    is_step = dates.notna().to_numpy(copy=True)
     if not pd.api.types.is_datetime64_any_dtype(dates):  # bare numbers may well be products' codes
-        steps[0] &= is_numeric(frame.iloc[:, 0])
-        if steps.sum() < 4 or dates[steps].diff().nunique() > 1 or date_column(frame):
+        is_step[0] &= is_numeric(frame.iloc[:, 0])
+        if is_step.sum() < 4 or dates[is_step].diff().nunique() > 1 or date_column(frame):
             return frame
-    first = steps.argmax()
-    if steps.sum() < 4 or not first or not steps[first : first + steps.sum()].all():
+    first = is_step.argmax()
+    count = is_step.sum()
+    if count < 4 or not first or not is_step[first : first + count].all():
         return frame
     ids = frame.iloc[:, :first].astype(str).agg("/".join, axis=1).to_numpy()
-    return pd.DataFrame({
-        "unique_id": ids.repeat(steps.sum()),
-        "ds": np.tile(heads[steps], len(ids)),
-        "y": frame.loc[:, steps].to_numpy().ravel(),
-    })  # fmt: skip
+    ds, y = np.tile(headers[is_step], len(ids)), frame.loc[:, is_step].to_numpy().ravel()
+    return pd.DataFrame({"unique_id": ids.repeat(count), "ds": ds, "y": y})

@@ -26,8 +26,9 @@ from timeseries.trained.network import Predictor, TrainedNetwork
 from timeseries.trained.windows import ModelConfig
 
 _BATCH = 128
-_EPOCHS = 18  # of each window, at horizon 1; longer windows overlap, and so overfit sooner
+_EPOCHS = 18  # at horizon 1; longer windows overlap, and so overfit sooner
 _VALIDATION_WINDOWS = 3000
+_MIN_HISTORY = 4  # rows before the origin of a training window
 
 
 @dataclass(frozen=True)
@@ -40,28 +41,29 @@ class Split:
     panel: Panel
     horizon: int
     starts: np.ndarray
-    trained: np.ndarray
-    validated: np.ndarray
-    trained_until: int
+    train_ends: np.ndarray
+    validation_ends: np.ndarray
+    trained_until: int  # the stamps of the last row of each part
     validated_until: int
 
     @classmethod
     def of(cls, panel: Panel, horizon: int, validation: int | None, holdout: int) -> Split:
         if validation is not None and validation < horizon:
             raise InputError("{--validation} must cover the horizon.")
-        starts, ends = panel.offsets[panel.block], panel.ends[panel.block]
+        starts, ends = panel.series_starts, panel.series_ends
         newest = panel.last.max(keepdims=True)
+        # Where each series would end if it ran to the table's newest date.
         present = ends + panel.calendar.steps(panel.last[panel.block], newest)
         validation = validation or max(horizon, int(0.15 * (np.median(ends - starts) - holdout)))
         back = np.array([holdout + validation, holdout])
-        trained, validated = (np.clip(present - steps, starts, ends) for steps in back)
+        train_ends, validation_ends = (np.clip(present - steps, starts, ends) for steps in back)
         stamps = panel.calendar.shifted(newest, -back).tolist()
-        return cls(panel, horizon, starts, trained, validated, *stamps)
+        return cls(panel, horizon, starts, train_ends, validation_ends, *stamps)
 
     def origins(
         self, first: np.ndarray, stop: np.ndarray, count: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Series and rows, drawn evenly from those between `first` and `stop`."""
+        """Forecast origins, as series and rows, drawn uniformly from `first` up to `stop`."""
         sizes = np.maximum(stop - first, 0)
         total = sizes.sum()
         drawn = np.arange(total) if total <= count else rng.integers(total, size=count)
@@ -70,11 +72,11 @@ class Split:
 
     @cached_property
     def _sample(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.origins(self.starts, self.trained, 500_000, np.random.default_rng(0))
+        return self.origins(self.starts, self.train_ends, 500_000, np.random.default_rng(0))
 
     @cached_property
     def spreads(self) -> np.ndarray:
-        """Of each series, over its training rows."""
+        """Each series' standard deviation over its training rows."""
         series, rows = self._sample
         values = self.panel.values[self.panel.target[series], rows]
         return _moments(values, series, len(self.starts))[1]
@@ -86,39 +88,38 @@ class Split:
         return _moments(values, np.arange(len(columns)).repeat(len(rows)), len(columns))
 
     def actual(self, series: np.ndarray, rows: np.ndarray, stop: np.ndarray) -> np.ndarray:
+        """The (series, horizon) values from `rows` on, with NaN from each series' `stop`."""
         steps = np.arange(self.horizon)
-        return np.where(
-            rows[:, None] + steps < stop[series, None],
-            self.panel.window(series, rows, steps),
-            np.nan,
-        )
+        values = self.panel.window(series, rows, steps)
+        return np.where(rows[:, None] + steps < stop[series, None], values, np.nan)
 
     def validation_error(self) -> Callable[[Predict], float]:
-        """The absolute error in each series' own spread; for yes/no, the Brier score."""
-        first = np.maximum(self.trained, self.starts + 2)
-        stop = np.maximum(self.validated - self.horizon + 1, np.minimum(first + 1, self.validated))
+        """A model's mean absolute error in each series' spreads; for yes/no, its Brier score."""
+        first = np.maximum(self.train_ends, self.starts + 2)
+        ends = self.validation_ends
+        stop = np.maximum(ends - self.horizon + 1, np.minimum(first + 1, ends))
         series, rows = self.origins(first, stop, _VALIDATION_WINDOWS, np.random.default_rng(0))
-        actual, spread = self.actual(series, rows, self.validated), self.spreads
+        actual, spread = self.actual(series, rows, ends), self.spreads
         if np.isnan(actual).all():
             raise InputError("The table is too short to hold any of it back for validation.")
 
         def error(predict: Predict) -> float:
             errors = np.abs(predict(series, rows, self.horizon)[..., MEDIAN] - actual)
-            return float(
-                np.nanmean(errors**2 if self.panel.is_yes_no else errors / spread[series, None])
-            )
+            terms = errors**2 if self.panel.is_yes_no else errors / spread[series, None]
+            return float(np.nanmean(terms))
 
         return error
 
     @property
     def windows(self) -> int:
-        return int(np.maximum(self.trained - self.starts - 4, 0).sum())
+        """How many there are to train on."""
+        return int(np.maximum(self.train_ends - self.starts - _MIN_HISTORY, 0).sum())
 
 
 def _moments(values: np.ndarray, groups: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Each group's mean and spread. A constant group gets a spread that is safe to divide by."""
-    known = np.isfinite(values)
-    groups, x = groups[known], values[known]
+    observed = np.isfinite(values)
+    groups, x = groups[observed], values[observed]
     count = np.maximum(np.bincount(groups, minlength=size), 1)
     mean = np.bincount(groups, x, size) / count
     spread = np.sqrt(np.bincount(groups, (x - mean[groups]) ** 2, size) / count)
@@ -128,19 +129,15 @@ def _moments(values: np.ndarray, groups: np.ndarray, size: int) -> tuple[np.ndar
 def choose_config(split: Split, cell: Cell, known: list[str], lookback: int | None) -> ModelConfig:
     """By default it looks back five seasons or horizons, in at most 24 segments."""
     panel, period = split.panel, split.panel.periods[0]
-    longest = min(max(8, int(np.median(split.trained - split.starts)) // 2), MAX_LOOKBACK)
+    longest = min(max(8, int(np.median(split.train_ends - split.starts)) // 2), MAX_LOOKBACK)
     lookback = lookback or min(max(5 * period, 5 * split.horizon, 16), longest)
     segment = -(-lookback // 24)
     targets = panel.columns[: panel.targets]
     past = [name for name in panel.columns[panel.targets :] if name not in known]
-    means, spreads = split.moments(
-        np.array([panel.columns.index(n) for n in targets + past + known])
-    )
-    series_spreads = split.spreads
-    floors = [
-        0.05 * float(min(series_spreads[panel.target == t], default=1))
-        for t in range(panel.targets)
-    ]
+    columns = np.array([panel.columns.index(name) for name in targets + past + known])
+    means, spreads = split.moments(columns)
+    by_target = (split.spreads[panel.target == target] for target in range(panel.targets))
+    floors = [0.05 * float(min(series_spreads, default=1)) for series_spreads in by_target]
     return ModelConfig(
         cell, split.horizon, segment, -(-lookback // segment), panel.calendar.name,
         list(panel.periods), targets, past, known, panel.is_yes_no, means.tolist(),
@@ -158,10 +155,10 @@ def train_network(
 
         def loss(step: int) -> Tensor:
             rng = np.random.default_rng([run.seed, step])
-            drawn = split.origins(split.starts + 4, split.trained, _BATCH, rng)
+            drawn = split.origins(split.starts + _MIN_HISTORY, split.train_ends, _BATCH, rng)
             series, rows = map(ranks.shard, drawn)
             quantiles, windows = predictor(series, rows)
-            actual = split.actual(series, rows, split.trained)
+            actual = split.actual(series, rows, split.train_ends)
             if config.yes_no:
                 labels = to_device(actual, device)
                 return functional.binary_cross_entropy_with_logits(
