@@ -1,17 +1,22 @@
+import importlib
+import logging
 import random
 import subprocess
 import sys
-from pathlib import Path
+from copy import deepcopy
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
 from hypothesis import settings
 
 from nlp import Generator, Matcher
+from rnnkit import cli
+from rnnkit.nn.optimizers import Optimizers
+from rnnkit.nn.recurrent import get_weights, load_weights
 from timeseries import Forecaster
-
-ROOT = Path(__file__).parent.parent
 
 torch.set_num_threads(1)  # the tests run side by side, and their models are tiny
 
@@ -95,10 +100,6 @@ def write(tmp_path):
 @pytest.fixture
 def command(monkeypatch, capsys, caplog):
     """Run `python -m MODULE ...` in this process; give its status, output and messages."""
-    import importlib
-    import logging
-
-    from rnnkit import cli
 
     def command(module, *arguments):
         app = importlib.import_module(module if "." in module else f"{module}.__main__").app
@@ -111,3 +112,50 @@ def command(monkeypatch, capsys, caplog):
         return subprocess.CompletedProcess(arguments, stopped.value.code, *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture(scope="session")
+def with_noise():
+    """A copy of a model, with Gaussian noise of `level` times each weight array's spread."""
+
+    def with_noise(model, level, seed=0):
+        rng = np.random.default_rng(seed)
+
+        def perturbed(weights):
+            return {
+                name: values + level * values.std() * rng.standard_normal(values.shape, np.float32)
+                for name, values in sorted(weights.items())
+            }
+
+        if isinstance(model, Forecaster):
+            weights = perturbed(get_weights(model.network))
+            return replace(model, network=load_weights(deepcopy(model.network), weights))
+        return replace(model, weights=perturbed(model.weights))
+
+    return with_noise
+
+
+@pytest.fixture
+def resumed_and_unbroken(monkeypatch, tmp_path):
+    """Two models from `fit`: one was interrupted after about `stop_after` steps, and resumed.
+
+    Steps are counted, because a run that started over would end with the same weights.
+    """
+    steps, step = [], Optimizers.step
+    monkeypatch.setattr(Optimizers, "step", lambda *arguments: steps.append(step(*arguments)))
+
+    def resumed_and_unbroken(fit, stop_after):
+        def stop(progress):
+            if len(steps) >= stop_after:
+                raise KeyboardInterrupt
+
+        steps.clear()
+        assert fit(checkpoint=tmp_path / "checkpoint", progress=stop).outcome.ended == "interrupted"
+        before_resuming = len(steps)
+        resumed = fit(checkpoint=tmp_path / "checkpoint")
+        in_all = len(steps)
+        unbroken = fit()
+        assert before_resuming < in_all == len(steps) - in_all
+        return resumed, unbroken
+
+    return resumed_and_unbroken

@@ -20,8 +20,8 @@ STEPS = 8000
 def shakespeare_split(find: Callable[[str], Path]) -> tuple[Corpus, str]:
     """The last tenth is the test. The rest is divided as any user's text is."""
     text = read_text(find(FILE))
-    cut = len(text) * 9 // 10
-    return Corpus.of(text[:cut]), text[cut:]
+    test_start = len(text) * 9 // 10
+    return Corpus.of(text[:test_start]), text[test_start:]
 
 
 def build(data: Path, run: Run) -> Generator:

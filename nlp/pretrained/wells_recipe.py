@@ -22,21 +22,22 @@ BOOKS = [
 ]
 SENTENCES = "open/commonvoice.en.txt"
 SHAPE = Shape(embedding=32, hidden=448, head=896, copy=True)
-WIDELY, WIDE_STEPS = Plan(SHAPE, rate=0.007, dropout=0.03, weight_drop=0.08), 8500
-CLOSELY, CLOSE_STEPS = Plan(SHAPE, rate=0.003, dropout=0.1, weight_drop=0.2), 2000
-_SHARED = 30  # characters in common with a book for which a sentence is left out
+PRETRAINING = Plan(SHAPE, rate=0.007, dropout=0.03, weight_drop=0.08)
+FINE_TUNING = Plan(SHAPE, rate=0.003, dropout=0.1, weight_drop=0.2)
+PRETRAINING_STEPS, FINE_TUNING_STEPS = 8500, 2000
+_OVERLAP = 30  # characters in common with a book for which a sentence is left out
 
 _BODY = re.compile(
     r"\*\*\* ?START OF.*?\*\*\*(.*?)^(End of (the )?Project Gutenberg|\*\*\* ?END OF)", re.S | re.M
 )
-_TYPEWRITER = str.maketrans({**TYPOGRAPHY, "—": "--", "_": ""})
+_TO_ASCII = str.maketrans({**TYPOGRAPHY, "—": "--", "_": ""})
 
 
 def paragraphs(ebook: str) -> list[str]:
     """A Gutenberg book's paragraphs, each on one line, from its first long one to its last."""
     if not (body := _BODY.search(ebook)):
         raise InputError("This is not a Project Gutenberg text: it has no START and END lines.")
-    blocks = [" ".join(b.split()) for b in re.split(r"\n\s*\n", body[1].translate(_TYPEWRITER))]
+    blocks = [" ".join(b.split()) for b in re.split(r"\n\s*\n", body[1].translate(_TO_ASCII))]
     # Credits and headings are short, and a table of contents has few lower-case words.
     prose = (
         i
@@ -60,23 +61,24 @@ def wells_split(find: Callable[[str], Path]) -> tuple[Corpus, str]:
 def wells_with_sentences(corpus: Corpus, test: str, find: Callable[[str], Path]) -> Corpus:
     """More English to learn words from. Some of it is from these very books, and is left out."""
     books = (corpus.train + corpus.validation + test).lower()
-    stretches = {books[i : i + _SHARED] for i in range(len(books))}
+    ngrams = {books[i : i + _OVERLAP] for i in range(len(books))}
 
     def is_new(line: str) -> bool:
-        starts = range(len(line) - _SHARED + 1)
-        return stretches.isdisjoint(line[i : i + _SHARED] for i in starts) and bool(starts)
+        starts = range(len(line) - _OVERLAP + 1)
+        return ngrams.isdisjoint(line[i : i + _OVERLAP] for i in starts) and bool(starts)
 
-    known, lines = set(corpus.train), read_text(find(SENTENCES)).translate(_TYPEWRITER).splitlines()
-    kept = [line for line in lines if known.issuperset(line) and is_new(line.lower())]
+    alphabet = set(corpus.train)
+    lines = read_text(find(SENTENCES)).translate(_TO_ASCII).splitlines()
+    kept = [line for line in lines if alphabet.issuperset(line) and is_new(line.lower())]
     prose = "".join(" ".join(kept[i : i + 6]) + "\n" for i in range(0, len(kept), 6))
     return Corpus(prose + corpus.train, corpus.validation)
 
 
 def build(data: Path, run: Run) -> Generator:
     corpus, test = wells_split(data.joinpath)
-    wide = wells_with_sentences(corpus, test, data.joinpath)
-    first_stage = Run(**run.or_steps(WIDE_STEPS)).stage("wide", 1)
-    first = Generator.fit(wide, plan=WIDELY, **first_stage.keywords())
-    if first.outcome and not first.outcome.finished:
-        return first
-    return Generator.fit(corpus, base=first, plan=CLOSELY, **run.or_steps(CLOSE_STEPS))
+    extended = wells_with_sentences(corpus, test, data.joinpath)
+    pretraining = Run(**run.or_steps(PRETRAINING_STEPS)).stage("wide", 1)
+    base = Generator.fit(extended, plan=PRETRAINING, **pretraining.keywords())
+    if base.outcome and not base.outcome.finished:
+        return base
+    return Generator.fit(corpus, base=base, plan=FINE_TUNING, **run.or_steps(FINE_TUNING_STEPS))

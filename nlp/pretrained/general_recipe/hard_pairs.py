@@ -14,17 +14,25 @@ from nlp.matching.data import Pairs
 from nlp.matching.training import replay
 from nlp.matching.training.distill import Targets
 from nlp.normalize import normalize
-from nlp.pretrained.general_recipe import corpus
+from nlp.pretrained.general_recipe.corpus import SENTENCES, read_pairs, read_sentences
 from nlp.pretrained.general_recipe.edits import Editor, join, split
 from nlp.tokenizer import segmenter
 
 Row = tuple[str, str, float]
-_EDITED, _TRANSLATED, _NEIGHBOURS, _WRITTEN_TIMES = 75_000, 16_000, 36_000, 10
-_SHORTENED, _ROLES = 20_000, 5000
+SAMPLE_SIZES = {
+    "edited": 75_000,
+    "shortened": 20_000,
+    "translated": 16_000,
+    "swapped": 5000,
+    "neighbours": 36_000,
+    "copied_sentences": 25_000,
+    "copied_questions": 35_000,
+}
+_TRIPLE_REPEATS = 10
 # Ways to say one thing about two names, in which their order matters.
-_FRAMES = [
-    (kind, ways.split("|"))
-    for kind, ways in [
+_TEMPLATES = [
+    (kind, wordings.split("|"))
+    for kind, wordings in [
         ("ns", "从{0}到{1}怎么走|{0}去{1}怎么走|怎么从{0}去{1}|去{1}怎么走,从{0}出发"),
         ("ns", "{0}飞{1}的航班|从{0}飞往{1}的飞机|{0}到{1}的航班"),
         ("ns", "{0}寄到{1}要几天|从{0}发往{1}需要几天|{0}发货到{1}几天能到"),
@@ -41,60 +49,58 @@ _FRAMES = [
         ("en", "switch from {0} to {1}|change {0} into {1}|replace {0} with {1}"),
     ]
 ]  # fmt: skip
-_COMMON = 300  # entries ranked above this carry little meaning of their own
-_ASKING = re.compile(r"为什么|怎么样?|如何|什么时候|哪里|多少|\b(?:why|how|when|where)\b")
-_CONTENT = {"n", "v", "vn", "a", "nz"}  # jieba's nouns, verbs and adjectives
+_COMMON = 300  # entries ranked above this carry little meaning
+_QUESTION_WORD = re.compile(r"为什么|怎么样?|如何|什么时候|哪里|多少|\b(?:why|how|when|where)\b")
+_CONTENT_TAGS = {"n", "v", "vn", "a", "nz"}  # jieba's nouns, verbs and adjectives
 
 
 def synonym_groups() -> list[list[str]]:
-    lines = (Path(__file__).with_name("synonyms.txt")).read_text("utf-8").splitlines()
+    lines = Path(__file__).with_name("synonyms.txt").read_text("utf-8").splitlines()
     return [[normalize(word) for word in line.split("|")] for line in lines if line]
 
 
-def hard_pairs(data: Path, targets: Targets, seed: int) -> Pairs:
+def make_pairs(data: Path, targets: Targets, seed: int) -> Pairs:
     rng = random.Random(seed)
     editor = _editor(data, targets, rng)
     short = [i for i, text in enumerate(targets.texts[: targets.sentences]) if _is_short(text)]
     rows: list[Row] = []
 
-    def add(text: str, same: str, changed: str | None, most_edits: int) -> None:
-        """Both kinds of pair are reworded alike, so the amount of change gives nothing away."""
+    def add(text: str, same: str, changed: str | None, max_edits: int) -> None:
+        """Both labels are paraphrased alike, so the amount of change gives nothing away."""
         a, b = split(text), split(same)
-        altered = split(changed) if changed else editor.alter(b)
-        for other, label in ((b, 1.0), (altered, 0.0)):
+        negative = split(changed) if changed else editor.corrupt(b)
+        for other, label in ((b, 1.0), (negative, 0.0)):
             if other:
-                edits = rng.randint(int(other == a), most_edits)
-                rows.append((text, normalize(join(editor.reword(other, edits))), label))
+                edits = rng.randint(int(other == a), max_edits)
+                rows.append((text, normalize(join(editor.paraphrase(other, edits))), label))
 
-    for i in rng.sample(short, _EDITED):
+    for i in rng.sample(short, SAMPLE_SIZES["edited"]):
         add(targets.texts[i], targets.texts[i], None, 3)
-    for i in rng.sample(short, _SHORTENED):
-        if fewer := editor.drop_detail(words := split(targets.texts[i])):
+    for i in rng.sample(short, SAMPLE_SIZES["shortened"]):
+        if shortened := editor.drop_content_word(words := split(targets.texts[i])):
             label = min(0.6, 0.07 * len(words))  # one word counts for less in a longer sentence
-            rows.append((targets.texts[i], normalize(join(editor.reword(fewer, 1))), label))
-    translations = rng.sample(corpus.pairs(data, "tatoeba_zh_en"), _TRANSLATED)
-    for pair in (
-        translations + corpus.pairs(data, "tatoeba_para_zh") + corpus.pairs(data, "tatoeba_para_en")
-    ):
+            rows.append((targets.texts[i], normalize(join(editor.paraphrase(shortened, 1))), label))
+    translations = rng.sample(read_pairs(data, "tatoeba_zh_en"), SAMPLE_SIZES["translated"])
+    paraphrases = read_pairs(data, "tatoeba_para_zh") + read_pairs(data, "tatoeba_para_en")
+    for pair in translations + paraphrases:
         a, b = rng.sample([normalize(text) for text in pair], 2)
         add(a, b, None, 1)
-    for text, same, changed in replay.triples(held_out=False) * _WRITTEN_TIMES:
+    for text, same, changed in replay.triples(held_out=False) * _TRIPLE_REPEATS:
         add(text, same, changed, 1)
         add(same, text, rng.choice([changed, None]), 1)
-    for _ in range(_ROLES):
-        kind, frames = rng.choice(_FRAMES)
-        x, y = rng.sample(editor.names_of[kind], 2)
-        text, same, other = (rng.choice(frames) for _ in range(3))
+    for _ in range(SAMPLE_SIZES["swapped"]):
+        kind, templates = rng.choice(_TEMPLATES)
+        x, y = rng.sample(editor.names_by_kind[kind], 2)
+        text, same, other = (rng.choice(templates) for _ in range(3))
         add(text.format(x, y), same.format(x, y), rng.choice([text, other]).format(y, x), 1)
     rows += [
         (normalize(a), normalize(b), 0.0)
-        for a, b, label in corpus.pairs(data, "snli_cad_en")
+        for a, b, label in read_pairs(data, "snli_cad_en")
         if label == "0"
     ]
     rows += _neighbours(targets, np.array(short), rng)
-    for a, b, label in rng.sample(
-        rows, len(rows) // 60
-    ):  # the difference at the end of a long text
+    # Long texts, whose difference is at the end.
+    for a, b, label in rng.sample(rows, len(rows) // 60):
         opening = ",".join(targets.texts[i] for i in rng.sample(short, rng.randint(1, 4)))
         rows.append((f"{opening},{a}", f"{opening},{b}", label))
     return _as_pairs(rows)
@@ -111,14 +117,15 @@ def _is_short(text: str) -> bool:
 
 def _neighbours(targets: Targets, rows: np.ndarray, rng: random.Random) -> Iterator[Row]:
     """A sentence and the one most like it, graded by the teacher; and some that are unrelated."""
-    for block in np.array_split(rows, len(rows) // 6000):
-        asked = np.array(rng.sample(range(len(block)), _NEIGHBOURS * len(block) // len(rows)))
-        cosines = targets.vectors[block[asked]] @ targets.vectors[block].T
-        cosines[np.arange(len(asked)), asked] = -1
-        for i, near in zip(block[asked], cosines, strict=True):
-            j = near.argmax() if rng.random() < 0.85 else rng.randrange(len(block))
-            if not 0.82 < near[j] < 0.95:  # between these the teacher cannot be trusted
-                yield targets.texts[i], targets.texts[block[j]], 0.8 * float(near[j] > 0.9)
+    for block in np.array_split(rows, len(rows) // 6000 or 1):
+        count = SAMPLE_SIZES["neighbours"] * len(block) // len(rows)
+        queries = np.array(rng.sample(range(len(block)), count))
+        cosines = targets.vectors[block[queries]] @ targets.vectors[block].T
+        cosines[np.arange(len(queries)), queries] = -1
+        for i, cosine in zip(block[queries], cosines, strict=True):
+            j = cosine.argmax() if rng.random() < 0.85 else rng.randrange(len(block))
+            if not 0.82 < cosine[j] < 0.95:  # between these the teacher cannot be trusted
+                yield targets.texts[i], targets.texts[block[j]], 0.8 * float(cosine[j] > 0.9)
 
 
 def _editor(data: Path, targets: Targets, rng: random.Random) -> Editor:
@@ -130,19 +137,21 @@ def _editor(data: Path, targets: Targets, rng: random.Random) -> Editor:
         if tag in ("ns", "nrt", "nrfg") or (tag == "nr" and len(word) == 3):
             names[tag].append(word)
     english = " ".join(
-        t for name in corpus.SENTENCES if name.endswith("en") for t in corpus.sentences(data, name)
+        t for name in SENTENCES if name.endswith("en") for t in read_sentences(data, name)
     )
-    inside = Counter(re.findall(r"(?<=[a-z] )[A-Za-z][a-z]{2,}\b", english))
+    mid_sentence = Counter(re.findall(r"(?<=[a-z] )[A-Za-z][a-z]{2,}\b", english))
     names["en"] = [
-        w.lower() for w, n in inside.items() if w.istitle() and n > max(2, 8 * inside[w.lower()])
+        w.lower()
+        for w, n in mid_sentence.items()
+        if w.istitle() and n > max(2, 8 * mid_sentence[w.lower()])
     ]
 
     words = targets.texts[targets.sentences :]
     vector = dict(zip(words, targets.vectors[targets.sentences :], strict=True))
     related: dict[str, list[str]] = {}
     for kind in [
-        *([w for w in words if tags.get(w) == tag] for tag in sorted(_CONTENT)),
-        [w for w in words if len(w) > 3 and inside[w] > 4],
+        *([w for w in words if tags.get(w) == tag] for tag in sorted(_CONTENT_TAGS)),
+        [w for w in words if len(w) > 3 and mid_sentence[w] > 4],
     ]:
         vectors = np.array([vector[word] for word in kind])
         for word, cosines in zip(kind, vectors @ vectors.T, strict=True):
@@ -150,44 +159,45 @@ def _editor(data: Path, targets: Targets, rng: random.Random) -> Editor:
             related[word] = [kind[i] for i in near[np.argsort(-cosines[near])[:40]]]
     wordnet = [
         [a, b]
-        for a, b in corpus.pairs(data, "cow_synonyms_zh")
+        for a, b in read_pairs(data, "cow_synonyms_zh")
         if min(len(a), len(b)) > 1 and a in vector and b in vector and vector[a] @ vector[b] > 0.8
     ]
     return Editor(2 * synonym_groups() + wordnet, related, names, rng)
 
 
 def near_copies(targets: Targets, seed: int) -> Pairs:
-    """Questions that differ in one telling token, or in one more phrase.
+    """Questions that differ in one rare token, or in one more phrase.
 
     The teacher blurs rare words and characters together, and so calls such pairs the same.
     """
     rng, vocabulary = random.Random(seed), targets.vocabulary
     texts = [text for text in targets.texts[: targets.sentences] if _is_short(text)]
-    asking = [text for text in texts if _ASKING.search(text)]
-    cut = vocabulary.tokenize(rng.sample(texts, 25_000) + rng.choices(asking, k=35_000))
+    questions = [text for text in texts if _QUESTION_WORD.search(text)]
+    tokenized = vocabulary.tokenize(
+        rng.sample(texts, SAMPLE_SIZES["copied_sentences"])
+        + rng.choices(questions, k=SAMPLE_SIZES["copied_questions"])
+    )
     rows: list[Row] = []
-    for i in range(len(cut)):
-        words, other = ([vocabulary.entry(t) for t in cut[j]] for j in (i, rng.randrange(len(cut))))
-        text, at = "".join(words), int(cut[i].argmax())  # the rarest token
-        if i % 3 and cut[i][at] > _COMMON:
-            like = (
-                e
-                for e in rng.sample(vocabulary.entries[_COMMON:30_000], 40)
-                if e.isascii() == words[at].isascii()
-            )
-            words[at], label = (
-                min(like, key=lambda e: abs(len(e) - len(words[at])), default=""),
-                0.0,
-            )
-        elif (asked := _ASKING.search(text)) and i % 2:
-            words, label = [text[: asked.start()], text[asked.end() :]], 0.15
+    for i in range(len(tokenized)):
+        words, donor = (
+            [vocabulary.entry(token) for token in tokenized[j]]
+            for j in (i, rng.randrange(len(tokenized)))
+        )
+        text, rarest = "".join(words), int(tokenized[i].argmax())
+        if i % 3 and tokenized[i][rarest] > _COMMON:
+            old, entries = words[rarest], rng.sample(vocabulary.entries[_COMMON:30_000], 40)
+            same_script = (entry for entry in entries if entry.isascii() == old.isascii())
+            words[rarest] = min(same_script, key=lambda new: abs(len(new) - len(old)), default="")
+            label = 0.0
+        elif (match := _QUESTION_WORD.search(text)) and i % 2:
+            words, label = [text[: match.start()], text[match.end() :]], 0.15
         else:
-            telling = [
-                w
-                for w in other
-                if vocabulary.ids.get(w, 0) > _COMMON and w.isascii() == text.isascii()
+            rare = [
+                word
+                for word in donor
+                if vocabulary.ids.get(word, 0) > _COMMON and word.isascii() == text.isascii()
             ]
-            words.insert(rng.choice([at, at + 1]), "".join(telling[: rng.randint(1, 2)]))
+            words.insert(rng.choice([rarest, rarest + 1]), "".join(rare[: rng.randint(1, 2)]))
             label = 0.1
         rows.append((normalize(text), normalize("".join(words)), label))
     return _as_pairs(rows)
