@@ -53,12 +53,12 @@ def test_a_model_trained_on_one_opens_on_the_other(tmp_path, data, trained_on, o
 def test_a_training_step_does_not_wait_for_the_host(monkeypatch, data):
     step = training._Loop._step
 
-    def strictly(loop):
-        torch.cuda.set_sync_debug_mode("error" if loop.tally.step > 4 else "default")
+    def step_without_syncing(loop):
+        torch.cuda.set_sync_debug_mode("error" if loop.state.step > 4 else "default")
         try:
             step(loop)
         finally:
             torch.cuda.set_sync_debug_mode("default")
 
-    monkeypatch.setattr(training._Loop, "_step", strictly)
+    monkeypatch.setattr(training._Loop, "_step", step_without_syncing)
     assert FITS[data](steps=24, device="cuda").outcome.steps > 4

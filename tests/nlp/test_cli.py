@@ -17,7 +17,9 @@ def test_match_in_a_real_process_needs_no_torch():
         cwd=ROOT, capture_output=True, encoding="utf-8", check=True,
     )  # fmt: skip
     assert json.loads(done.stdout)["is_match"] is True
-    assert "| torch" not in done.stderr
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in imported
+    assert "torch" not in imported
 
 
 def test_score_keeps_every_row_and_column(command, write, tmp_path):
@@ -42,21 +44,13 @@ def test_generate(command, wells):
 
 def test_train_a_matcher_then_use_it(command, toy_pairs, tmp_path):
     toy_pairs.to_csv(tmp_path / "pairs.csv", index=False)
-    train = [
-        "nlp",
-        "train",
-        "matcher",
-        tmp_path / "pairs.csv",
-        "--out",
-        tmp_path / "m",
-        "--steps",
-        4,
-    ]
+    data, folder = tmp_path / "pairs.csv", tmp_path / "m"
+    train = ["nlp", "train", "matcher", data, "--out", folder, "--steps", 4]
     assert "Before" in command(*train).stdout
     assert sorted(path.name for path in tmp_path.iterdir()) == ["m", "pairs.csv"]
-    assert command("nlp", "match", "购买", "购买", "--model", tmp_path / "m").stdout.startswith(
-        "match"
-    )
+    done = command("nlp", "match", "购买", "下单", "--model", folder, "--json")
+    expected = Matcher.load(folder).match("购买", "下单").probability
+    assert json.loads(done.stdout)["probability"] == pytest.approx(expected, abs=1e-6)
     assert "already holds a model" in command(*train).stderr
     assert "no run to resume" in command(*train, "--resume").stderr
 
@@ -80,16 +74,8 @@ def test_poem_and_surprise(command):
 
 
 def test_train_a_generator_then_use_it(command, write, tmp_path):
-    done = command(
-        "nlp",
-        "train",
-        "generator",
-        write("天地玄黄" * 99, "x.txt", "gbk"),
-        "--out",
-        tmp_path / "m",
-        "--steps",
-        30,
-    )
+    data = write("天地玄黄" * 99, "x.txt", "gbk")
+    done = command("nlp", "train", "generator", data, "--out", tmp_path / "m", "--steps", 30)
     assert "bits a character" in done.stdout
     assert "Kneser-Ney" in done.stdout
     assert "[step " in done.stderr

@@ -33,9 +33,9 @@ def test_growing_keeps_old_ids():
 
 
 @given(st.lists(st.text("研究生命 cards1😀", max_size=20) | st.text(max_size=9), max_size=5))
-def test_cutting_loses_nothing_but_spaces(texts):
-    cut = WORDS.tokenize(texts)
-    rejoined = ["".join(map(WORDS.entry, cut[i])) for i in range(len(cut))]
+def test_tokenizing_loses_nothing_but_spaces(texts):
+    tokens = WORDS.tokenize(texts)
+    rejoined = ["".join(map(WORDS.entry, tokens[i])) for i in range(len(tokens))]
     assert [t.replace(" ", "") for t in rejoined] == [t.replace(" ", "") for t in texts]
 
 
@@ -57,7 +57,13 @@ def test_batches_hold_each_row_once_and_within_limits(lengths, shuffle):
     assert all(len(b) == 1 or (len(b) <= 8 and len(b) * lengths[b].max() <= 50) for b in batches)
 
 
-def test_plain_form():
+def test_batches_are_full_and_of_like_lengths():
+    lengths = np.tile([2, 25], 8)
+    batches = batches_by_length(lengths, 8, 50, None)
+    assert sorted(lengths[batch].tolist() for batch in batches) == [[2] * 8, *[[25, 25]] * 4]
+
+
+def test_normalizing():
     assert normalize("\ufeff 密碼忘記了  ＶＩＰ１２３？！") == "密码忘记了 vip123"
     assert normalize("C++") == "c++"
     assert normalize("？") == "?"

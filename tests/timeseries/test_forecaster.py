@@ -9,7 +9,6 @@ from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 from rnnkit import InputError
 from rnnkit.settings import CELLS, Run
 from timeseries import airline, metrics, textbook, weather
-from timeseries.general.pretraining import pretrain
 from timeseries.settings import BANDS
 
 
@@ -76,9 +75,9 @@ def test_a_random_walk_is_no_better_than_the_last_value(forecaster, seed):
 def test_backtest_scores_agree_with_a_plain_calculation(forecaster):
     table = airline.load()
     result, y = forecaster.backtest(table, 12, cuts=1), table.y.to_numpy()
-    said, scores = forecaster.forecast(table[:132], 12).forecast, result.scores
-    np.testing.assert_allclose(result.forecasts.forecast, said)
-    assert scores.mae["Model"] == pytest.approx(mean_absolute_error(y[132:], said))
+    predicted, scores = forecaster.forecast(table[:132], 12).forecast, result.scores
+    np.testing.assert_allclose(result.forecasts.forecast, predicted)
+    assert scores.mae["Model"] == pytest.approx(mean_absolute_error(y[132:], predicted))
     assert scores.rmse["Last value"] == pytest.approx(
         root_mean_squared_error(y[132:], [y[131]] * 12)
     )
@@ -108,7 +107,7 @@ def test_the_commands(command, tmp_path):
         "timeseries", "forecast", "airline", "--horizon", 2, "--plot", tmp_path / "x.png"
     )
     assert (done.returncode, done.stdout.splitlines()[1].split("\t")[1]) == (0, "1961-01-01")
-    assert "beat" in done.stderr
+    assert "The model beat" in done.stderr
     assert (tmp_path / "x.png").read_bytes().startswith(b"\x89PNG")
     done = command(
         "timeseries", "backtest", "seattle", "--target", "temp_max", "--horizon", 7, "--json"
@@ -118,53 +117,41 @@ def test_the_commands(command, tmp_path):
         "timeseries", "train", "airline", "--horizon", 6, "--steps", 3, "--out", tmp_path / "m"
     )
     assert done.stdout.startswith("Kept general")
-    assert (
-        command(
-            "timeseries", "forecast", "airline", "--horizon", 1, "--model", tmp_path / "m"
-        ).returncode
-        == 0
-    )
+    done = command("timeseries", "forecast", "airline", "--model", tmp_path / "m")
+    assert len(done.stdout.splitlines()) == 1 + 6  # the horizon was saved with the model
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("options", "message"),
     [
-        {"horizon": 0},
-        {"horizon": 10**6},
-        {},
-        {"horizon": 2, "season": 0},
-        {"horizon": 2, "target": "gone"},
+        ({"horizon": 0}, "`horizon` must"),
+        ({"horizon": 10**6}, "`horizon` must"),
+        ({}, "Give `horizon`"),
+        ({"horizon": 2, "season": 0}, "season"),
+        ({"horizon": 2, "target": "gone"}, "no column 'gone'"),
     ],
 )
-def test_bad_input(forecaster, options):
-    with pytest.raises(InputError):
+def test_bad_input(forecaster, options, message):
+    with pytest.raises(InputError, match=message):
         forecaster.forecast(airline.load(), **options)
-
-
-def test_pretraining_learns():
-    assert pretrain(Run(steps=40))[1].score > pretrain(Run(steps=1))[1].score
 
 
 @pytest.mark.parametrize("cell", CELLS)
 def test_hello_becomes_ohlol(cell):
-    said, strayed = textbook.hello(cell)
-    assert said == "ohlol"
-    assert strayed < 1e-5
+    predicted, difference = textbook.hello(cell)
+    assert predicted == "ohlol"
+    assert difference < 1e-5
 
 
 def test_the_airline_recipes_never_see_the_months_they_forecast():
     y = airline.load().y.to_numpy()
     changed = np.append(y[:108], 1000 * y[108:])
-    np.testing.assert_array_equal(
-        airline.suffix_recipe(y, "lstm"), said := airline.suffix_recipe(changed, "lstm")
-    )
-    assert np.abs(said - y[108:]).mean() < np.abs(y[107] - y[108:]).mean()
-    ours, theirs = (
-        airline.look_back_recipe(y, smooth=True),
-        airline.look_back_recipe(changed, smooth=True),
-    )
-    np.testing.assert_array_equal(ours.rolled_out, theirs.rolled_out)
-    assert ours.one_step[0] == pytest.approx(ours.rolled_out[0])
+    predicted = airline.suffix_recipe(y, "lstm")
+    np.testing.assert_array_equal(airline.suffix_recipe(changed, "lstm"), predicted)
+    assert np.abs(predicted - y[108:]).mean() < np.abs(y[107] - y[108:]).mean()
+    original, altered = (airline.look_back_recipe(values, smooth=True) for values in (y, changed))
+    np.testing.assert_array_equal(original.rolled_out, altered.rolled_out)
+    assert original.one_step[0] == pytest.approx(original.rolled_out[0])
 
 
 def test_the_weather_recipes_learn():

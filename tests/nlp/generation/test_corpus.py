@@ -24,18 +24,20 @@ def test_a_tiny_corpus_is_told_the_minimum(write):
         Generator.fit(write("x" * 30))
 
 
-def test_twenty_lines_are_recited_and_the_report_says_so(write):
+def test_twenty_lines_are_memorised_and_the_report_says_so(write):
     generator = Generator.fit(write("\n".join((VERSE.split() * 4)[:20])), items=False, steps=150)
     assert generator.report.copies.share > 0.5
     assert "of the sample is copied" in str(generator.report)
 
 
 def test_a_list_gives_new_items_of_the_same_kind():
-    seen = []
-    generator = Generator.fit(NAMES, steps=100, progress=lambda at: seen.append(at.sample))
+    samples = []
+    generator = Generator.fit(
+        NAMES, steps=100, progress=lambda report: samples.append(report.sample)
+    )
     names = generator.samples("", 50, stop="\n", seed=0)
     assert sum(name in NAMES for name in names) > 40
-    assert sum(map(bool, seen)) == 8
+    assert sum(map(bool, samples)) == 8
 
 
 def test_more_training_grows_the_vocabulary_and_keeps_the_old(wells):
@@ -66,18 +68,19 @@ def test_lists_are_told_from_running_text():
 def test_a_repeated_item_is_on_one_side_of_the_split():
     corpus = read_corpus(NAMES * 3)
     assert corpus.items
+    assert len(corpus.validation.split()) == len(NAMES) // 20
     assert set(corpus.train.split()).isdisjoint(corpus.validation.split())
     assert set((corpus.train + corpus.validation).split()) == set(NAMES)
 
 
 def test_each_pass_reads_whole_items_in_a_new_order():
     text = "".join(f"{name}\n" for name in NAMES)
-    letters = Vocabulary.of_characters([text])
-    readers = BpttBatches(
-        letters.character_ids(text), 1, len(text), torch.device("cpu"), letters.ids["\n"]
+    vocabulary = Vocabulary.of_characters([text])
+    batches = BpttBatches(
+        vocabulary.character_ids(text), 1, len(text), torch.device("cpu"), vocabulary.ids["\n"]
     )
     one, two = (
-        "".join(map(letters.entry, readers.batch(step)[0, :-1, 0].tolist())) for step in (0, 8)
+        "".join(map(vocabulary.entry, batches.batch(step)[0, :-1, 0].tolist())) for step in (0, 8)
     )
     assert one != two
     assert sorted(one.split()) == sorted(two.split()) == sorted(NAMES)
@@ -96,7 +99,7 @@ def test_the_plan_follows_the_corpus_and_the_budget():
 
 
 @given(st.text("abc", min_size=1, max_size=25), st.text("abd", max_size=40))
-def test_shared_stretches_are_the_longest(text, corpus):
+def test_shared_substrings_are_the_longest(text, corpus):
     expected = [
         max(n for n in range(end + 1) if text[end - n : end] in corpus)
         for end in range(1, len(text) + 1)

@@ -40,11 +40,11 @@ def test_an_empty_prompt_on_a_corpus_with_no_spaces(tang):
         (0, 0, 1, [0, 0, 1000]),
     ],
 )
-def test_draws_follow_the_odds(temperature, top_k, top_p, expected):
+def test_draws_follow_the_distribution(temperature, top_k, top_p, expected):
     logits = np.log(np.array([9, 1, 3, 6], np.float32))  # the unknown first
-    chances = np.linspace(0, 1, 1000, endpoint=False)
+    uniforms = np.linspace(0, 1, 1000, endpoint=False)
     counts = Counter(
-        sample_token(logits, float(temperature), top_k, float(top_p), c) for c in chances
+        sample_token(logits, float(temperature), top_k, float(top_p), c) for c in uniforms
     )
     assert [counts[i] for i in range(4)] == pytest.approx([0, *expected], abs=1)
 
@@ -53,9 +53,9 @@ def test_draws_follow_the_odds(temperature, top_k, top_p, expected):
 @pytest.mark.parametrize("temperature", [0, 0.2])
 def test_a_cold_sample_does_not_loop(name, temperature):
     text = Generator.load(name).generate("", 1000, temperature, seed=0)
-    stretches = [text[i : i + 30] for i in range(970)]
+    ngrams = [text[i : i + 30] for i in range(970)]
     assert not re.search(r"(.{4,}?)\1{3}", text, re.S)
-    assert len(set(stretches)) > 0.85 * len(stretches)
+    assert len(set(ngrams)) > 0.85 * len(ngrams)
 
 
 def test_without_loop_control_greedy_takes_the_likeliest(wells):
@@ -72,9 +72,9 @@ def test_text_ends_before_the_first_stop(text, stops):
 
 def test_stops_work_in_a_batch_and_a_stream(wells):
     whole = wells.samples("", 5, length=300, seed=0)
-    cut = [re.split(r", | of", text)[0] for text in whole]
-    assert wells.samples("", 5, length=300, seed=0, stop=[", ", " of"]) == cut != whole
-    assert "".join(wells.stream("", 300, seed=0, stop=[", ", " of"])) == cut[0]
+    truncated = [re.split(r", | of", text)[0] for text in whole]
+    assert wells.samples("", 5, length=300, seed=0, stop=[", ", " of"]) == truncated != whole
+    assert "".join(wells.stream("", 300, seed=0, stop=[", ", " of"])) == truncated[0]
 
 
 def test_any_constraint_can_be_given(wells):
@@ -105,19 +105,19 @@ def test_free_poems_are_regular(tang):
 
 
 @pytest.mark.parametrize(
-    "asked",
+    ("options", "message"),
     [
-        {"first_line": "hello"},
-        {"first_line": "一二三四五六七八"},
-        {"first_line": "一二三，"},
-        {"first_line": "床前明月光", "acrostic": "春"},
-        {"acrostic": "一二三四五", "lines": 4},
-        {"width": 6},
+        ({"first_line": "hello"}, "'h' is not one"),
+        ({"first_line": "一二三四五六七八"}, "does not fit"),
+        ({"first_line": "一二三，"}, "does not fit"),
+        ({"first_line": "床前明月光", "acrostic": "春"}, "does not start with"),
+        ({"acrostic": "一二三四五", "lines": 4}, "needs 5 lines"),
+        ({"width": 6}, "`width` must"),
     ],
 )
-def test_a_poem_that_cannot_be_written_is_refused(tang, asked):
-    with pytest.raises(InputError):
-        tang.poem(**asked)
+def test_a_poem_that_cannot_be_written_is_refused(tang, options, message):
+    with pytest.raises(InputError, match=message):
+        tang.poem(**options)
 
 
 def test_an_english_model_writes_no_poem(wells):
@@ -133,12 +133,17 @@ def test_an_english_model_writes_no_poem(wells):
         {"temperature": -1},
         {"temperature": math.nan},
         {"seed": -1},
-        {"prompt": None},
         {"top_k": -1},
         {"top_p": 0},
         {"stop": [""]},
     ],
 )
 def test_bad_settings_fail_before_the_first_character(wells, options):
-    with pytest.raises(InputError):
+    (name,) = options
+    with pytest.raises(InputError, match=f"`{name}`"):
         wells.stream(**options)
+
+
+def test_a_bad_prompt_fails_before_the_first_character(wells):
+    with pytest.raises(InputError, match="Expected a text"):
+        wells.stream(None)

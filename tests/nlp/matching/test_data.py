@@ -75,11 +75,12 @@ def test_a_pair_and_its_mirror_stay_on_one_side(texts, seed):
     sides = hold_out_pairs(
         Pairs(a + b, b + a, np.tile(rng.random(200) < 0.3, 2).astype(float)), seed
     )
-    rest, held = ({frozenset(pair) for pair in zip(s.a, s.b, strict=True)} for s in sides)
+    train, held_out = ({frozenset(pair) for pair in zip(s.a, s.b, strict=True)} for s in sides)
     assert sum(map(len, sides)) == 400
-    assert not rest & held
+    assert 20 <= len(sides[1]) <= 100
+    assert not train & held_out
     if texts > 1000:
-        assert not frozenset.union(*rest) & frozenset.union(*held)
+        assert not frozenset.union(*train) & frozenset.union(*held_out)
 
 
 def test_rare_matches_get_a_threshold_that_finds_them():

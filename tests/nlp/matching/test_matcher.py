@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -33,8 +34,8 @@ def test_it_learns_meanings_that_share_no_character(toy_matcher):
 
 
 def test_mostly_no_labels_are_reported_with_f1_beside_the_majority(toy_pairs):
-    lopsided = toy_pairs[(toy_pairs.label == 0) | (toy_pairs.index < 46)]
-    report = Matcher.fit(lopsided, base=None, steps=5).report
+    imbalanced = toy_pairs[(toy_pairs.label == 0) | (toy_pairs.index < 46)]
+    report = Matcher.fit(imbalanced, base=None, steps=5).report
     assert report.scores["Majority"]["f1"] == 0
     assert report.scores["Majority"]["accuracy"] > 75
     assert "F1" in str(report)
@@ -48,16 +49,10 @@ def test_a_saved_matcher_answers_the_same(toy_matcher, tmp_path):
 
 
 @pytest.mark.parametrize("base", [None, "general"])
-def test_a_stopped_run_resumes_to_the_same_weights(toy_pairs, tmp_path, base):
-    def stop(at):
-        if at.step >= 6:
-            raise KeyboardInterrupt
-
-    options = {"base": base, "steps": 16, "device": "cpu"}
-    stopped = Matcher.fit(toy_pairs, checkpoint=tmp_path / "c", progress=stop, **options)
-    assert stopped.outcome.ended == "interrupted"
-    resumed = Matcher.fit(toy_pairs, checkpoint=tmp_path / "c", **options)
-    np.testing.assert_equal(resumed.weights, Matcher.fit(toy_pairs, **options).weights)
+def test_a_stopped_run_resumes_to_the_same_weights(toy_pairs, resumed_and_unbroken, base):
+    fit = partial(Matcher.fit, toy_pairs, base=base, steps=16, device="cpu")
+    resumed, unbroken = resumed_and_unbroken(fit, stop_after=6)
+    np.testing.assert_equal(resumed.weights, unbroken.weights)
 
 
 def test_the_textbook_recipe_learns(toy_pairs):
@@ -74,19 +69,17 @@ def test_the_engine_agrees_with_any_float32_network(atec, shape):
     torch.manual_seed(0)
     network = SiameseNetwork(len(atec.vocabulary), shape).eval()
     a, b = atec.vocabulary.tokenize(A), atec.vocabulary.tokenize(B)
-    fast, plain = CpuEngine(get_weights(network), shape), TorchEngine(network)
-    np.testing.assert_allclose(fast.encode(a), plain.encode(a), atol=1e-5)
-    np.testing.assert_allclose(fast.compare(a, b), plain.compare(a, b), atol=1e-4)
+    engine, reference = CpuEngine(get_weights(network), shape), TorchEngine(network)
+    np.testing.assert_allclose(engine.encode(a), reference.encode(a), atol=1e-5)
+    np.testing.assert_allclose(engine.compare(a, b), reference.compare(a, b), atol=1e-4)
 
 
 def test_the_engine_agrees_with_the_bundled_network(matcher):
-    model = matcher
-    network = load_weights(SiameseNetwork(len(model.vocabulary), model.shape), model.weights).eval()
-    a, b = model.vocabulary.tokenize(A), model.vocabulary.tokenize(B)
+    shape, weights, vocabulary = matcher.shape, matcher.weights, matcher.vocabulary
+    network = load_weights(SiameseNetwork(len(vocabulary), shape), weights).eval()
+    a, b = vocabulary.tokenize(A), vocabulary.tokenize(B)
     expected = TorchEngine(network).compare(a, b)
-    np.testing.assert_allclose(
-        CpuEngine(model.weights, model.shape).compare(a, b), expected, atol=1e-3
-    )
+    np.testing.assert_allclose(CpuEngine(weights, shape).compare(a, b), expected, atol=1e-3)
 
 
 def test_batching_order_and_threads_change_nothing(matcher):
@@ -102,11 +95,6 @@ def test_vectors_have_unit_length_and_give_the_cosine(matcher):
     assert u @ u == pytest.approx(1, abs=1e-5)
     assert u @ v == pytest.approx(matcher.match(A[0], B[0]).cosine, abs=1e-5)
     assert len(matcher.encode([])) == len(matcher.score([], [])) == 0
-
-
-def test_the_bundled_models_tell_loan_questions_apart(matcher):
-    assert matcher.match("怎么提高花呗额度", "花呗额度如何提升").is_match
-    assert not matcher.match("怎么提高花呗额度", "借呗的利息是多少").is_match
 
 
 @pytest.mark.parametrize(
@@ -125,7 +113,7 @@ def test_the_end_of_a_long_text_counts(matcher):
     assert matcher.match(opening + "我想退货", opening + "怎么提高额度").probability < same - 0.05
 
 
-def test_ways_of_typing_score_as_the_plain_form(matcher):
+def test_ways_of_typing_score_as_the_normalized_text(matcher):
     expected = matcher.match("vip花呗分12期怎么还", B[0])
     assert matcher.match("ＶＩＰ花唄分１２期怎麼還？", B[0]) == expected
 

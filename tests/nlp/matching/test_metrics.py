@@ -35,12 +35,12 @@ def test_pair_metrics_agree_with_plain_versions(rows):
 @pytest.mark.parametrize("rows", [300, 5000])
 def test_the_resamples_of_auc_spread_as_scipys_do(rows):
     scores, truth = labelled(rows)
-    theirs = stats.bootstrap(
+    expected = stats.bootstrap(
         (truth, scores), metrics.roc_auc_score, paired=True, n_resamples=200, method="basic", rng=0
     )
     resamples = draws_of(scores, truth)["auc"][1:] / 100
-    assert resamples.std() == pytest.approx(theirs.standard_error, rel=0.2)
-    assert resamples.mean() == pytest.approx(theirs.bootstrap_distribution.mean(), abs=0.005)
+    assert resamples.std() == pytest.approx(expected.standard_error, rel=0.2)
+    assert resamples.mean() == pytest.approx(expected.bootstrap_distribution.mean(), abs=0.005)
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "f1"])

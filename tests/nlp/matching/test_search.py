@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from eval import SAMPLES
-from nlp.matching.neighbours import nearest
+from nlp.matching.neighbours import Graph, nearest
 from rnnkit import InputError
 
 FAQ = SAMPLES / "shop_faq.csv"
@@ -34,9 +34,9 @@ def test_an_uncovered_query_gets_no_answer_and_the_nearest_entries(index, query)
 
 
 def test_search_is_looser_than_match(general):
-    asked, entry = "杭州明天天气怎么样", "北京明天天气怎么样"
-    assert general.index([entry, "怎么退货"]).search([asked])[0][0].is_match
-    assert not general.match(asked, entry).is_match
+    query, entry = "杭州明天天气怎么样", "北京明天天气怎么样"
+    assert general.index([entry, "怎么退货"]).search([query])[0][0].is_match
+    assert not general.match(query, entry).is_match
 
 
 def test_an_entry_of_unknown_characters_answers_only_itself(general):
@@ -83,6 +83,7 @@ def test_a_large_index_uses_a_graph_that_is_saved_with_it(general, index, monkey
     expected = index.search(queries, 2)
     monkeypatch.setattr("nlp.matching.search.EXACT_UP_TO", 5)
     general.index(FAQ).save(tmp_path / "x.index")
+    monkeypatch.delattr(Graph, "add")  # opening must not build it again
     loaded = general.index(tmp_path / "x.index")
     assert loaded._ranking.graph
     assert loaded.search(queries, 2) == expected

@@ -185,6 +185,7 @@ def test_any_cells_give_a_forecast_or_an_input_error(forecaster, rows):
         result = forecaster.forecast(pd.DataFrame(rows, columns=["date", "y"]), 2)
     except InputError:
         return
+    assert len(result) >= 2
     assert result.forecast.notna().all()
 
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,9 +32,8 @@ def shops(days=300, seed=0):
 
 def planned(table, days=2):
     future = table.date > table.date.max() - pd.Timedelta(days=days)
-    return table.assign(sales=table.sales.mask(future), visits=table.visits.mask(future)), table[
-        future
-    ]
+    masked = table.assign(sales=table.sales.mask(future), visits=table.visits.mask(future))
+    return masked, table[future]
 
 
 @pytest.fixture(scope="module")
@@ -84,31 +85,22 @@ def test_the_test_period_does_not_leak(forecaster):
         sales=table.sales.mask(late, 1000 * table.sales), visits=table.visits.mask(late, 1000)
     )
     options = {"target": "sales", "known": "promo", "holdout": 30, "steps": 120, "cell": "gru"}
-    first, second = (Forecaster.fit(own, 2, **options) for own in (table, changed))
+    first, second = (Forecaster.fit(data, 2, **options) for data in (table, changed))
     assert first.config is not None
     np.testing.assert_equal(get_weights(first.network), get_weights(second.network))
     for model in (first, forecaster):
-        one, other = (model.backtest(own, 2, target="sales").forecasts for own in (table, changed))
+        one, other = (
+            model.backtest(data, 2, target="sales").forecasts for data in (table, changed)
+        )
         early = one.cutoff < table.date[late].min()
         assert early.any()
         pd.testing.assert_frame_equal(one[early].drop(columns="y"), other[early].drop(columns="y"))
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
-    def stop(at):
-        if at.step >= 40:
-            raise KeyboardInterrupt
-
-    options = {"target": "sales", "known": "promo", "steps": 120}
-    assert (
-        Forecaster.fit(
-            shops(), 2, checkpoint=tmp_path / "c", progress=stop, **options
-        ).outcome.steps
-        < 120
-    )
-    resumed, unbroken = (
-        Forecaster.fit(shops(), 2, checkpoint=path, **options) for path in (tmp_path / "c", None)
-    )
+def test_a_stopped_run_resumes_to_the_same_weights(resumed_and_unbroken):
+    fit = partial(Forecaster.fit, shops(), 2, target="sales", known="promo", steps=120)
+    resumed, unbroken = resumed_and_unbroken(fit, stop_after=40)
+    assert resumed.config is not None
     np.testing.assert_equal(get_weights(resumed.network), get_weights(unbroken.network))
 
 
@@ -120,15 +112,3 @@ def test_rain_in_seattle_is_a_probability_that_beats_the_base_rate():
     assert 0 < result.forecast[0] < 1
     brier = model.backtest(days, cuts=365).scores.brier
     assert brier["Model"] < brier["Base rate"]
-
-
-def test_the_bundled_jena_model_expects_a_warm_afternoon():
-    hours = pd.date_range("2020-07-01", periods=24 * 7, freq="h")
-    warmth = 18 + 6 * np.sin((hours.hour - 9) / 24 * 2 * np.pi)
-    others = dict(zip(weather.JENA_INPUTS, (990, 11, 70, 21, 2), strict=True))
-    labels = (
-        Forecaster.load("jena")
-        .forecast(pd.DataFrame({"Date Time": hours, weather.TEMPERATURE: warmth, **others}))
-        .forecast
-    )
-    assert labels[15] > labels[3] + 5

@@ -1,4 +1,4 @@
-import itertools
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,13 @@ JARGON = {
     "c": ("青松贷", "quuxle"),
     "d": ("火狐险", "𠀂𠀃"),
 }
-FRAMES = ["{}怎么办理", "我想了解{}", "{}在哪里", "介绍一下{}", "{}是什么"]
+TEMPLATES = ["{}怎么办理", "我想了解{}", "{}在哪里", "介绍一下{}", "{}是什么"]
 FAQ = pd.DataFrame(
     [
-        (frame.format(name), intent)
+        (template.format(name), intent)
         for intent, names in JARGON.items()
         for name in names
-        for frame in FRAMES
+        for template in TEMPLATES
     ],
     columns=["text", "intent"],
 )
@@ -35,10 +35,16 @@ def tuned():
     return Matcher.fit(FAQ, steps=120)
 
 
+def top_intents(matcher):
+    """Each product's second name searches among the first names, with which it shares nothing."""
+    index = matcher.index(FAQ[FAQ.index % 10 == 0])
+    return [
+        hits[0].label for hits in index.search([f"{name}有什么用" for _, name in JARGON.values()])
+    ]
+
+
 def test_an_faq_teaches_new_words_and_characters(tuned, general):
-    first_names = FAQ[FAQ.index % 10 == 0]
-    queries = [f"{names[1]}有什么用" for names in JARGON.values()]
-    assert [hits[0].label for hits in tuned.index(first_names).search(queries)] == list(JARGON)
+    assert top_intents(tuned) == list(JARGON) != top_intents(general)
     assert {" zorblax", "𠀀"} <= set(tuned.vocabulary.entries) - set(general.vocabulary.entries)
     assert list(tuned.report.scores) == ["Before", "After", "TF-IDF"]
 
@@ -49,21 +55,10 @@ def test_a_tuned_matcher_stays_strict_and_can_say_no_answer(tuned):
     assert not tuned.index(FAQ).search("今天晚饭吃面条")[0][0].is_match
 
 
-def test_both_stages_resume_exactly(tmp_path):
-    expected = Matcher.fit(FAQ, steps=40).weights
-    for stop_at in (2, 6):
-        reports = itertools.count(1)
-
-        def stop(at, reports=reports, stop_at=stop_at):
-            if at.step % 2 == 0 and next(reports) == stop_at:
-                raise KeyboardInterrupt
-
-        checkpoint = tmp_path / f"{stop_at}"
-        assert (
-            Matcher.fit(FAQ, steps=40, checkpoint=checkpoint, progress=stop).outcome.ended
-            == "interrupted"
-        )
-        np.testing.assert_equal(Matcher.fit(FAQ, steps=40, checkpoint=checkpoint).weights, expected)
+@pytest.mark.parametrize("stop_after", [12, 32])
+def test_both_stages_resume_exactly(resumed_and_unbroken, stop_after):
+    resumed, unbroken = resumed_and_unbroken(partial(Matcher.fit, FAQ, steps=40), stop_after)
+    np.testing.assert_equal(resumed.weights, unbroken.weights)
 
 
 def test_labelled_pairs_improve_on_the_base_and_keep_its_strictness(toy_pairs):
@@ -72,9 +67,14 @@ def test_labelled_pairs_improve_on_the_base_and_keep_its_strictness(toy_pairs):
     assert matcher.calibration.weights["negation"] > 1
 
 
-def test_matching_pairs_alone(toy_pairs):
-    matcher = Matcher.fit(toy_pairs[toy_pairs.label == 1].drop(columns="label"), steps=60)
-    assert matcher.index(["我想下单呢", "我想寄回呢"]).search("请问退货吗")[0][0].row == 1
+def test_matching_pairs_alone(general):
+    pairs = [
+        [template.format(name) for name in names]
+        for names in JARGON.values()
+        for template in TEMPLATES
+    ]
+    matcher = Matcher.fit(pd.DataFrame(pairs, columns=["text_a", "text_b"]), steps=60)
+    assert top_intents(matcher) == list(JARGON) != top_intents(general)
 
 
 def test_one_question_an_answer_and_a_dictionary(write):
@@ -89,7 +89,7 @@ def test_one_question_an_answer_and_a_dictionary(write):
 
 def test_an_faq_from_characters_alone():
     matcher = Matcher.fit(FAQ, base=None, cell="gru", steps=40)
-    assert matcher.index(FAQ).search("云雀宝好吗")[0][0].label == "b"
+    assert top_intents(matcher) == list(JARGON)
 
 
 @pytest.mark.parametrize(
