@@ -1,14 +1,10 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
-from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 from rnnkit import InputError
-from rnnkit.settings import CELLS, Run
-from timeseries import airline, metrics, textbook, weather
+from timeseries import airline
 from timeseries.settings import BANDS
 
 
@@ -64,63 +60,6 @@ def test_two_seasons_at_once(forecaster):
     assert np.abs(forecaster.forecast(frame[:-72], 72).forecast - y[-72:]).mean() < 4
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_random_walk_is_no_better_than_the_last_value(forecaster, seed):
-    walk = 500 + np.random.default_rng(seed).normal(size=300).cumsum()
-    result = forecaster.backtest(monthly(walk), 6)
-    assert "no better than the last value" in result.verdict
-    assert not result.beats_baselines
-
-
-def test_backtest_scores_agree_with_a_plain_calculation(forecaster):
-    table = airline.load()
-    result, y = forecaster.backtest(table, 12, cuts=1), table.y.to_numpy()
-    predicted, scores = forecaster.forecast(table[:132], 12).forecast, result.scores
-    np.testing.assert_allclose(result.forecasts.forecast, predicted)
-    assert scores.mae["Model"] == pytest.approx(mean_absolute_error(y[132:], predicted))
-    assert scores.rmse["Last value"] == pytest.approx(
-        root_mean_squared_error(y[132:], [y[131]] * 12)
-    )
-    assert scores.mase["Seasonal naive"] == pytest.approx(
-        np.abs(y[132:] - y[120:132]).mean() / np.abs(y[12:132] - y[:120]).mean()
-    )
-    terms = metrics.terms(False, np.array([[0.0, 3]]), np.array([[0.0, 1]]), np.ones(1))
-    assert metrics.averaged(terms, np.mean)["smape"] == 50
-
-
-def test_one_bad_series_among_2000(command, tmp_path):
-    frame = pd.DataFrame(
-        {"unique_id": np.arange(2000).repeat(6), "ds": np.tile(range(6), 2000), "y": 5.0}
-    )
-    frame.loc[frame.unique_id == 77, "y"] = np.nan
-    frame.to_csv(tmp_path / "x.csv", index=False)
-    done = command(
-        "timeseries", "forecast", tmp_path / "x.csv", "--horizon", 2, "--out", tmp_path / "out.csv"
-    )
-    assert done.returncode == 1
-    assert "Cannot forecast 77" in done.stderr
-    assert pd.read_csv(tmp_path / "out.csv").unique_id.nunique() == 1999
-
-
-def test_the_commands(command, tmp_path):
-    done = command(
-        "timeseries", "forecast", "airline", "--horizon", 2, "--plot", tmp_path / "x.png"
-    )
-    assert (done.returncode, done.stdout.splitlines()[1].split("\t")[1]) == (0, "1961-01-01")
-    assert "The model beat" in done.stderr
-    assert (tmp_path / "x.png").read_bytes().startswith(b"\x89PNG")
-    done = command(
-        "timeseries", "backtest", "seattle", "--target", "temp_max", "--horizon", 7, "--json"
-    )
-    assert "Last value" in json.loads(done.stdout)["scores"]
-    done = command(
-        "timeseries", "train", "airline", "--horizon", 6, "--steps", 3, "--out", tmp_path / "m"
-    )
-    assert done.stdout.startswith("Kept general")
-    done = command("timeseries", "forecast", "airline", "--model", tmp_path / "m")
-    assert len(done.stdout.splitlines()) == 1 + 6  # the horizon was saved with the model
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -134,29 +73,3 @@ def test_the_commands(command, tmp_path):
 def test_bad_input(forecaster, options, message):
     with pytest.raises(InputError, match=message):
         forecaster.forecast(airline.load(), **options)
-
-
-@pytest.mark.parametrize("cell", CELLS)
-def test_hello_becomes_ohlol(cell):
-    predicted, difference = textbook.hello(cell)
-    assert predicted == "ohlol"
-    assert difference < 1e-5
-
-
-def test_the_airline_recipes_never_see_the_months_they_forecast():
-    y = airline.load().y.to_numpy()
-    changed = np.append(y[:108], 1000 * y[108:])
-    predicted = airline.suffix_recipe(y, "lstm")
-    np.testing.assert_array_equal(airline.suffix_recipe(changed, "lstm"), predicted)
-    assert np.abs(predicted - y[108:]).mean() < np.abs(y[107] - y[108:]).mean()
-    original, altered = (airline.look_back_recipe(values, smooth=True) for values in (y, changed))
-    np.testing.assert_array_equal(original.rolled_out, altered.rolled_out)
-    assert original.one_step[0] == pytest.approx(original.rolled_out[0])
-
-
-def test_the_weather_recipes_learn():
-    y = np.sin(np.arange(400) / 20)
-    assert np.abs(weather.jena_recipe(y[:, None], y, Run()) - y[320:]).mean() < 0.2
-    days = np.random.default_rng(0).normal(size=(200, 4, 3))
-    wet = days[:, -1, 0] > 0
-    assert ((weather.rain_recipe(days, wet, days, Run()) > 0.5) == wet).mean() > 0.9

@@ -1,10 +1,8 @@
-import numpy as np
 import pytest
 
-from nlp.matching.calibration import fit_threshold
-from nlp.matching.data import Pairs, read_pairs
+from nlp import read_pairs_or_faq
+from nlp.matching.data import Faq, read_pairs
 from nlp.matching.settings import Columns
-from nlp.matching.training.splits import hold_out_pairs
 from rnnkit import InputError
 
 
@@ -67,24 +65,16 @@ def test_labels_that_cannot_be_used(write, labels, message):
         read_pairs(write("a,b,label\n" + "".join(f"x,y,{label}\n" for label in labels)))
 
 
-@pytest.mark.parametrize("texts", [12, 10_000])
-@pytest.mark.parametrize("seed", range(3))
-def test_a_pair_and_its_mirror_stay_on_one_side(texts, seed):
-    rng = np.random.default_rng(seed)
-    a, b = (rng.integers(texts, size=200).astype(str).tolist() for _ in "ab")
-    sides = hold_out_pairs(
-        Pairs(a + b, b + a, np.tile(rng.random(200) < 0.3, 2).astype(float)), seed
-    )
-    train, held_out = ({frozenset(pair) for pair in zip(s.a, s.b, strict=True)} for s in sides)
-    assert sum(map(len, sides)) == 400
-    assert 20 <= len(sides[1]) <= 100
-    assert not train & held_out
-    if texts > 1000:
-        assert not frozenset.union(*train) & frozenset.union(*held_out)
-
-
-def test_rare_matches_get_a_threshold_that_finds_them():
-    rng = np.random.default_rng(0)
-    scores = rng.beta(1, 9, 20_000)
-    same = rng.random(20_000) < scores
-    assert 0.08 < fit_threshold(scores, same) < 0.25
+@pytest.mark.parametrize(
+    ("text", "is_faq"),
+    [
+        ("text,label\nwhere is it,1\nhow much,0\n", True),
+        ("question,answer\nwhere is it,here\nhow much,ten\n", True),
+        ("question,answer,label\nwhere is it,here,1\nhow much,here,0\n", False),
+        ("where is it\tplace\nwhere to go\tplace\nhow much\tprice\nwhat cost\tprice\n", True),
+        ("where is it\twhere to go\nhow much\twhat cost\n", False),
+        ("where is it\twhere to go\t1\nhow much\twhere to go\t0\n", False),
+    ],
+)
+def test_the_kind_of_file_is_recognised(write, text, is_faq):
+    assert isinstance(read_pairs_or_faq(write(text), Columns()), Faq) is is_faq

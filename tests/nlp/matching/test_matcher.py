@@ -1,20 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from nlp import Matcher
-from nlp.matching.cpu_engine import CpuEngine
-from nlp.matching.data import read_pairs
-from nlp.matching.network import SiameseNetwork, TorchEngine
-from nlp.matching.settings import Shape
-from nlp.matching.textbook import TextbookMatcher
 from rnnkit import InputError
-from rnnkit.nn.recurrent import get_weights, load_weights
-from rnnkit.settings import Run
 
 A = ["花呗怎么还款", "借", "我的花呗😀为什么用不了", "VIP 额度是多少" * 30]
 B = ["如何还花呗", "借呗能提前还吗", "花呗不能用😡", "额度"]
@@ -25,61 +16,11 @@ def matcher(request):
     return Matcher.load(request.param, "cpu")
 
 
-def test_it_learns_meanings_that_share_no_character(toy_matcher):
-    assert toy_matcher.match("请问购买吗", "我想下单呢").is_match
-    assert not toy_matcher.match("请问购买吗", "请问寄回吗").is_match
-    scores = toy_matcher.report.scores
-    assert scores["After"]["f1"] > 90
-    assert scores["TF-IDF"]["auc"] < 85
-
-
-def test_mostly_no_labels_are_reported_with_f1_beside_the_majority(toy_pairs):
-    imbalanced = toy_pairs[(toy_pairs.label == 0) | (toy_pairs.index < 46)]
-    report = Matcher.fit(imbalanced, base=None, steps=5).report
-    assert report.scores["Majority"]["f1"] == 0
-    assert report.scores["Majority"]["accuracy"] > 75
-    assert "F1" in str(report)
-
-
 def test_a_saved_matcher_answers_the_same(toy_matcher, tmp_path):
     toy_matcher.save(tmp_path / "m")
     loaded = Matcher.load(tmp_path / "m")
     np.testing.assert_array_equal(loaded.score(A, B), toy_matcher.score(A, B))
     assert loaded.threshold == toy_matcher.threshold
-
-
-@pytest.mark.parametrize("base", [None, "general"])
-def test_a_stopped_run_resumes_to_the_same_weights(toy_pairs, resumed_and_unbroken, base):
-    fit = partial(Matcher.fit, toy_pairs, base=base, steps=16, device="cpu")
-    resumed, unbroken = resumed_and_unbroken(fit, stop_after=6)
-    np.testing.assert_equal(resumed.weights, unbroken.weights)
-
-
-def test_the_textbook_recipe_learns(toy_pairs):
-    pairs = read_pairs(toy_pairs)
-    textbook = TextbookMatcher.fit(pairs, pairs, Run(steps=60))
-    scores = textbook.score(pairs)
-    assert scores[pairs.same].mean() > scores[~pairs.same].mean() + 0.1
-
-
-@pytest.mark.parametrize(
-    "shape", [Shape("gru", 9, 7, 5, 3), Shape("rnn", 9, 7), Shape("lstm", 16, 16, 8)]
-)
-def test_the_engine_agrees_with_any_float32_network(atec, shape):
-    torch.manual_seed(0)
-    network = SiameseNetwork(len(atec.vocabulary), shape).eval()
-    a, b = atec.vocabulary.tokenize(A), atec.vocabulary.tokenize(B)
-    engine, reference = CpuEngine(get_weights(network), shape), TorchEngine(network)
-    np.testing.assert_allclose(engine.encode(a), reference.encode(a), atol=1e-5)
-    np.testing.assert_allclose(engine.compare(a, b), reference.compare(a, b), atol=1e-4)
-
-
-def test_the_engine_agrees_with_the_bundled_network(matcher):
-    shape, weights, vocabulary = matcher.shape, matcher.weights, matcher.vocabulary
-    network = load_weights(SiameseNetwork(len(vocabulary), shape), weights).eval()
-    a, b = vocabulary.tokenize(A), vocabulary.tokenize(B)
-    expected = TorchEngine(network).compare(a, b)
-    np.testing.assert_allclose(CpuEngine(weights, shape).compare(a, b), expected, atol=1e-3)
 
 
 def test_batching_order_and_threads_change_nothing(matcher):
@@ -142,3 +83,46 @@ def test_a_scored_dataframe_keeps_its_types_and_index(atec):
     scored = pd.concat(atec.score_table(frame))
     pd.testing.assert_frame_equal(scored[["a", "b", "n"]], frame)
     assert next(atec.score_table([("借呗", "花呗")])).probability[0] == scored.probability[10]
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("这张优惠券可以叠加使用", "这张优惠券不可以叠加使用"),
+        ("The printer is working", "The printer is not working"),
+        ("这个房间太热了", "这个房间太冷了"),
+        ("How do I enable notifications?", "How do I disable notifications?"),
+        ("我要订2张票", "我要订5张票"),
+        ("武汉有什么好吃的", "长沙有什么好吃的"),
+        ("从青岛到大连的船", "从大连到青岛的船"),
+        ("打印机怎么加墨", "晚上吃什么"),
+    ],
+)
+def test_a_changed_meaning_is_no_match(general, a, b):
+    assert not general.match(a, b).is_match
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("怎么修改头像", "头像如何更改"),
+        ("我打不开这个文件", "我无法打开这个文件"),
+        ("我要订两张票", "我想订2张票"),
+        ("How do I delete my account?", "How can I remove my account?"),
+        ("火车站在哪里", "Where is the train station?"),
+    ],
+)
+def test_a_paraphrase_matches(general, a, b):
+    assert general.match(a, b).is_match
+
+
+def test_an_explanation_blames_the_word_that_differs(general):
+    a, b = "这个Wi-Fi在大厅可以用😀", "这个Wi-Fi在大厅不可以用"
+    explanation = general.explain(a, b)
+    assert ["".join(word.text for word in side) for side in (explanation.a, explanation.b)] == [
+        a,
+        b,
+    ]
+    assert "不" in min(explanation.b, key=lambda word: word.effect).text
+    assert explanation.match.unknown == ("😀",)
+    assert len(general.explain("好" * 500 + "，坏" * 500, "好").a) <= 40

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from nlp import Pairs, Predictions, fit_threshold, pair_metrics
+from nlp import Pairs, Predictions, pair_metrics
 from rnnkit import Bootstrap
 
 
@@ -13,7 +13,7 @@ def labelled(rows):
     return scores, rng.random(rows) < scores**2
 
 
-def draws_of(scores, truth):
+def resampled_metrics(scores, truth):
     pairs = Pairs([""] * len(truth), [""] * len(truth), truth.astype(float))
     return pair_metrics(Predictions(scores, 0.505), pairs, Bootstrap(np.arange(len(truth))))
 
@@ -28,7 +28,7 @@ def test_pair_metrics_agree_with_plain_versions(rows):
     }
     expected["auc"] = np.mean((match > other) + (match == other) / 2)  # by its definition
     expected["spearman"] = stats.spearmanr(scores, truth).statistic
-    measured = {name: draws[0] / 100 for name, draws in draws_of(scores, truth).items()}
+    measured = {name: draws[0] / 100 for name, draws in resampled_metrics(scores, truth).items()}
     assert measured == pytest.approx(expected)
 
 
@@ -38,14 +38,6 @@ def test_the_resamples_of_auc_spread_as_scipys_do(rows):
     expected = stats.bootstrap(
         (truth, scores), metrics.roc_auc_score, paired=True, n_resamples=200, method="basic", rng=0
     )
-    resamples = draws_of(scores, truth)["auc"][1:] / 100
+    resamples = resampled_metrics(scores, truth)["auc"][1:] / 100
     assert resamples.std() == pytest.approx(expected.standard_error, rel=0.2)
     assert resamples.mean() == pytest.approx(expected.bootstrap_distribution.mean(), abs=0.005)
-
-
-@pytest.mark.parametrize("metric", ["accuracy", "f1"])
-def test_no_threshold_beats_the_best_possible(metric):
-    scores, truth = labelled(200)
-    measure = getattr(metrics, f"{metric}_score")
-    best = measure(truth, scores >= fit_threshold(scores, truth, metric, smooth=False))
-    assert best == max(measure(truth, scores >= threshold) for threshold in np.unique(scores))

@@ -5,49 +5,6 @@ from nlp.matching.signals import contrast, negations, numbers, swapped, words
 
 
 @pytest.mark.parametrize(
-    ("a", "b"),
-    [
-        ("这张优惠券可以叠加使用", "这张优惠券不可以叠加使用"),
-        ("The printer is working", "The printer is not working"),
-        ("这个房间太热了", "这个房间太冷了"),
-        ("How do I enable notifications?", "How do I disable notifications?"),
-        ("我要订2张票", "我要订5张票"),
-        ("武汉有什么好吃的", "长沙有什么好吃的"),
-        ("从青岛到大连的船", "从大连到青岛的船"),
-        ("打印机怎么加墨", "晚上吃什么"),
-    ],
-)
-def test_a_changed_meaning_is_no_match(general, a, b):
-    assert not general.match(a, b).is_match
-
-
-@pytest.mark.parametrize(
-    ("a", "b"),
-    [
-        ("怎么修改头像", "头像如何更改"),
-        ("我打不开这个文件", "我无法打开这个文件"),
-        ("我要订两张票", "我想订2张票"),
-        ("How do I delete my account?", "How can I remove my account?"),
-        ("火车站在哪里", "Where is the train station?"),
-    ],
-)
-def test_a_paraphrase_matches(general, a, b):
-    assert general.match(a, b).is_match
-
-
-def test_an_explanation_blames_the_word_that_differs(general):
-    a, b = "这个Wi-Fi在大厅可以用😀", "这个Wi-Fi在大厅不可以用"
-    explanation = general.explain(a, b)
-    assert ["".join(word.text for word in side) for side in (explanation.a, explanation.b)] == [
-        a,
-        b,
-    ]
-    assert "不" in min(explanation.b, key=lambda word: word.effect).text
-    assert explanation.match.unknown == ("😀",)
-    assert len(general.explain("好" * 500 + "，坏" * 500, "好").a) <= 40
-
-
-@pytest.mark.parametrize(
     ("text", "values"),
     [
         ("一千二和1,200.5元", [1200, 1200.5]),

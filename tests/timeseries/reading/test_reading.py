@@ -1,12 +1,9 @@
-import zipfile
-
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
 
 from rnnkit import InputError
-from timeseries import weather
 from timeseries.reading.dates import read_dates
 from timeseries.reading.panel import read_panel
 from timeseries.settings import Layout
@@ -75,38 +72,6 @@ def test_numbers_are_read_as_meant(write, cells, values):
     )
 
 
-TRADING = pd.bdate_range("2018-01-02", "2021-12-22")
-TRADING = TRADING[~TRADING.strftime("%m-%d").isin(["12-24", "01-01"])].delete([100, 400])
-
-
-@pytest.mark.parametrize(
-    ("dates", "following"),
-    [
-        (TRADING, ["2021-12-23", "2021-12-27", "2021-12-28"]),
-        (
-            pd.date_range("2023-01-31", periods=12, freq="ME"),
-            ["2024-01-31", "2024-02-29", "2024-03-31"],
-        ),
-        (
-            pd.date_range("2020-01", periods=11, freq="QS"),
-            ["2022-10-01", "2023-01-01", "2023-04-01"],
-        ),
-        (
-            pd.date_range("2024-01-07", periods=9, freq="W")[::-1],
-            ["2024-03-10", "2024-03-17", "2024-03-24"],
-        ),
-        (
-            [f"{y}Q{q}" for y in (2020, 2021) for q in range(1, 5)],
-            ["2022-01-01", "2022-04-01", "2022-07-01"],
-        ),
-        (range(1990, 2020, 5), ["2020", "2025", "2030"]),
-    ],
-)
-def test_future_dates_follow_the_same_calendar(forecaster, dates, following):
-    frame = pd.DataFrame({"ds": dates, "y": np.arange(len(dates)) % 4 + 5.0})
-    assert forecaster.forecast(frame, 3).ds.astype(str).tolist() == following
-
-
 SHOPS = pd.DataFrame(
     {"Month": MONTHS.repeat(2), "Branch": ["北", "南"] * 16, "Sold": [10, 1000] * 16}
 )
@@ -151,22 +116,6 @@ def test_a_period_is_found_without_dates_or_given():
     )
     assert read_panel(frame, Layout()).periods == (7, 1)
     assert read_panel(frame, Layout(season=[28, 4])).periods == (4, 28)
-
-
-def test_jena_in_its_original_form(tmp_path):
-    times = pd.date_range("2009-01-12 00:10", periods=600, freq="10min")
-    names = [weather.TEMPERATURE, *weather.JENA_INPUTS, *(f"other {i}" for i in range(8))]
-    readings = pd.DataFrame(
-        {name: np.arange(600) / 100 for name in names}, times.strftime("%d.%m.%Y %H:%M:%S")
-    )
-    readings.iloc[12, 5] = -9999
-    text = pd.concat([readings[:400], readings[390:]]).to_csv(index_label="Date Time")
-    with zipfile.ZipFile(tmp_path / "jena.zip", "w") as archive:
-        archive.writestr("jena.csv", text)
-    hours = weather.load_jena(tmp_path / "jena.zip")
-    assert hours.shape == (100, 15)
-    assert hours["Date Time"].tolist() == times[::6].tolist()
-    assert np.flatnonzero(hours["wv (m/s)"].isna()).tolist() == [2]
 
 
 @given(

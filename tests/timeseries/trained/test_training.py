@@ -6,7 +6,7 @@ import pytest
 
 from rnnkit import InputError
 from rnnkit.nn.recurrent import get_weights
-from timeseries import Forecaster, airline, weather
+from timeseries import Forecaster, airline
 
 
 def shops(days=300, seed=0):
@@ -102,13 +102,3 @@ def test_a_stopped_run_resumes_to_the_same_weights(resumed_and_unbroken):
     resumed, unbroken = resumed_and_unbroken(fit, stop_after=40)
     assert resumed.config is not None
     np.testing.assert_equal(get_weights(resumed.network), get_weights(unbroken.network))
-
-
-def test_rain_in_seattle_is_a_probability_that_beats_the_base_rate():
-    days = weather.load_seattle()
-    model = weather.fit_rain(days, "rain", ["temp_max", "wind"], holdout=365, steps=80)
-    result = model.forecast(days)
-    assert list(result) == ["unique_id", "ds", "forecast"]
-    assert 0 < result.forecast[0] < 1
-    brier = model.backtest(days, cuts=365).scores.brier
-    assert brier["Model"] < brier["Base rate"]

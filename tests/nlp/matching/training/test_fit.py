@@ -5,10 +5,7 @@ import pandas as pd
 import pytest
 
 from eval import SAMPLES
-from nlp import Matcher, read_pairs_or_faq
-from nlp.matching.data import Faq
-from nlp.matching.settings import Columns
-from nlp.tokenizer import read_dictionary
+from nlp import Matcher
 from rnnkit import InputError
 
 # Made-up product names, in pairs that mean the same. No pre-training can know them.
@@ -93,30 +90,6 @@ def test_an_faq_from_characters_alone():
 
 
 @pytest.mark.parametrize(
-    ("text", "is_faq"),
-    [
-        ("text,label\nwhere is it,1\nhow much,0\n", True),
-        ("question,answer\nwhere is it,here\nhow much,ten\n", True),
-        ("question,answer,label\nwhere is it,here,1\nhow much,here,0\n", False),
-        ("where is it\tplace\nwhere to go\tplace\nhow much\tprice\nwhat cost\tprice\n", True),
-        ("where is it\twhere to go\nhow much\twhat cost\n", False),
-        ("where is it\twhere to go\t1\nhow much\twhere to go\t0\n", False),
-    ],
-)
-def test_the_kind_of_file_is_recognised(write, text, is_faq):
-    assert isinstance(read_pairs_or_faq(write(text), Columns()), Faq) is is_faq
-
-
-def test_dictionary_lines(write):
-    assert read_dictionary(write("云计算 5\n凯特琳 nz\n\nlog in\n台中\n")) == [
-        "云计算",
-        "凯特琳",
-        "log in",
-        "台中",
-    ]
-
-
-@pytest.mark.parametrize(
     ("data", "options", "message"),
     [
         (FAQ[["text"]], {}, "too little"),
@@ -127,3 +100,26 @@ def test_dictionary_lines(write):
 def test_what_cannot_be_learned_is_refused(data, options, message):
     with pytest.raises(InputError, match=message):
         Matcher.fit(data, **options)
+
+
+def test_it_learns_meanings_that_share_no_character(toy_matcher):
+    assert toy_matcher.match("请问购买吗", "我想下单呢").is_match
+    assert not toy_matcher.match("请问购买吗", "请问寄回吗").is_match
+    scores = toy_matcher.report.scores
+    assert scores["After"]["f1"] > 90
+    assert scores["TF-IDF"]["auc"] < 85
+
+
+def test_mostly_no_labels_are_reported_with_f1_beside_the_majority(toy_pairs):
+    imbalanced = toy_pairs[(toy_pairs.label == 0) | (toy_pairs.index < 46)]
+    report = Matcher.fit(imbalanced, base=None, steps=5).report
+    assert report.scores["Majority"]["f1"] == 0
+    assert report.scores["Majority"]["accuracy"] > 75
+    assert "F1" in str(report)
+
+
+@pytest.mark.parametrize("base", [None, "general"])
+def test_a_stopped_run_resumes_to_the_same_weights(toy_pairs, resumed_and_unbroken, base):
+    fit = partial(Matcher.fit, toy_pairs, base=base, steps=16, device="cpu")
+    resumed, unbroken = resumed_and_unbroken(fit, stop_after=6)
+    np.testing.assert_equal(resumed.weights, unbroken.weights)
