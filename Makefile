@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint eval
+.PHONY: demo test lint eval messages
 
 demo: .venv/.installed
 	$(BIN)/python -m demo $(ARGS)
 
 eval: .venv/.installed
 	$(BIN)/python -m eval.run $(ARGS)
+
+messages: .venv/.installed
+	$(BIN)/python -m demo.i18n
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)

@@ -39,14 +39,14 @@ def start(
 
 def serve(models: list[str], port: int | None, public: bool, device: str = "auto") -> None:
     from demo.app import launch
-    from demo.caps import Caps
+    from demo.guard import Caps
     from demo.service import Service
-    from demo.store import offered
+    from demo.store import shared_models
     from rnnkit import check_device
 
     check_device(device)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that visitors' files are removed
-    page = launch(Service(offered(models), Caps.from_environment(), device), port, public)
+    page = launch(Service(shared_models(models), Caps.from_environment(), device), port, public)
     gc.freeze()  # what is there now stays; what requests leave behind is collected promptly
     gc.set_threshold(2000)
     page.block_thread()

@@ -6,15 +6,16 @@ import os
 import secrets
 import threading
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
+from gradio.blocks import BlocksConfig
 from starlette.middleware import Middleware
 
 from demo.api import add_endpoints
 from demo.guard import Guard
 from demo.i18n import LANGUAGES
 from demo.service import Service
-from demo.sessions import Page, Sessions
 from demo.tabs.evaluate import evaluate_tab
 from demo.tabs.forecast import forecast_tab
 from demo.tabs.generate import generate_tab
@@ -22,15 +23,15 @@ from demo.tabs.match import match_tab
 from demo.tabs.search import search_tab
 from demo.tabs.train import train_tab
 from demo.tabs.view import View
-from rnnkit import InputError
+from rnnkit import InputError, Message
 
-_TABS = {
-    "Match": match_tab,
-    "Search": search_tab,
-    "Continue": generate_tab,
-    "Forecast": forecast_tab,
-    "Train": train_tab,
-    "Evaluate": evaluate_tab,
+TABS = {
+    Message("Match"): match_tab,
+    Message("Search"): search_tab,
+    Message("Continue"): generate_tab,
+    Message("Forecast"): forecast_tab,
+    Message("Train"): train_tab,
+    Message("Evaluate"): evaluate_tab,
 }
 # A Chinese browser starts on the Chinese page, unless it has just asked for the English one.
 _HEAD = """<script>
@@ -39,18 +40,32 @@ if (/^zh/.test(navigator.language) && /(?<!zh)\\/$/.test(location.pathname)
 </script>"""
 
 
+class _CheapSessions(BlocksConfig):
+    """The one use of Gradio's internals. It copies this for each session, and so each plain call.
+
+    A session would then describe every component, for deep links that this page does not have,
+    which takes far longer than a match.
+    """
+
+    def __copy__(self) -> BlocksConfig:
+        copy: Any = super().__copy__()
+        copy.config_for_block = lambda *_, **__: {}
+        return copy
+
+
 def _page(view: View, page: gr.Blocks) -> None:
     other, link = ("en", "./?lang=en") if view.language == "zh" else ("zh", "./zh")
     gr.HTML(view.cards.masthead(link, LANGUAGES[other]), padding=False)
-    for title, tab in _TABS.items():
-        with gr.Tab(view.say(title)):
+    for title, tab in TABS.items():
+        with gr.Tab(view.render(title)):
             tab(view)
-    view.refresh_lists(page.load)
-    view.set(page.load, lambda: True, [], [gr.State()])  # which marks the session as a tab's
+    view.refresh_model_lists(page.load)
 
 
 def build(service: Service) -> gr.Blocks:
-    with Page(title="rnnkit", analytics_enabled=False, fill_width=True) as page:
+    page = gr.Blocks(title="rnnkit", analytics_enabled=False, fill_width=True)
+    page.default_config = _CheapSessions(page)
+    with page:
         _page(View(service, "en"), page)
         add_endpoints(service)
     with page.route(LANGUAGES["zh"], "/zh", show_in_navbar=False):
@@ -81,7 +96,7 @@ def launch(service: Service, port: int | None = None, public: bool = False) -> g
             server_port=port,
             share=False,
             prevent_thread_lock=True,
-            auth=(lambda _, given: secrets.compare_digest(given.encode(), password))
+            auth=(lambda _, typed: secrets.compare_digest(typed.encode(), password))
             if password
             else None,
             auth_message="Any name, and the password. 用户名任填，再输入密码。",
@@ -100,10 +115,8 @@ def launch(service: Service, port: int | None = None, public: bool = False) -> g
         )
     except OSError as error:
         raise InputError(
-            "Cannot listen on port {value}. Choose another with --port.", value=port or 7860
+            "Cannot listen on port {port}. Choose another with {--port}.", port=port or 7860
         ) from error
-    page.app.state_holder = Sessions()
-    page.app.state_holder.set_blocks(page)
     service.jobs.warm_up()
     threading.Thread(target=service.store.keep_sweeping, daemon=True).start()
     return page

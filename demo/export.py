@@ -11,7 +11,7 @@ from pathlib import Path
 import jinja2
 from packaging.requirements import Requirement
 
-from demo.store import DEFAULTS, PRETRAINED_DIRS, offered
+from demo.store import DEFAULTS, PRETRAINED_DIRS, shared_models
 from eval import load_model
 from rnnkit import InputError, atomic_write, model_folder
 
@@ -31,7 +31,7 @@ def write_space(out: Path, models: Sequence[str], only: bool) -> None:
         raise InputError("{out} is not empty. Choose a new folder.", out=out)
     if any(out.resolve().is_relative_to(_ROOT / package) for package in _PACKAGES):
         raise InputError("{out} is inside rnnkit's own code. Choose another folder.", out=out)
-    chosen, shipped = offered(models, bundled=False), offered([])
+    chosen, shipped = shared_models(models, bundled=False), shared_models([])
     for model in chosen:
         load_model(model.task, model.path, "cpu")
     spare = [m for m in shipped if only and m not in chosen and m.name != DEFAULTS[m.task]]

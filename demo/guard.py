@@ -1,4 +1,4 @@
-"""What must be checked before Gradio reads a request, and the cookie that names a visitor."""
+"""Who a visitor is, the caps on what they may ask, and the checks made before Gradio's own."""
 
 from __future__ import annotations
 
@@ -6,16 +6,21 @@ import json
 import os
 import re
 import secrets
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
 
-import gradio as gr
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from demo.store import Store
+from rnnkit import InputError, limits
+
+if TYPE_CHECKING:
+    import gradio as gr
+
+    from demo.store import Store
 
 _COOKIE = "rnnkit_visitor"
 _BODY_BYTES = 500_000  # of anything but an upload
@@ -24,7 +29,41 @@ _UNUSED = re.compile(
 )
 
 
-def visitor(request: gr.Request) -> str:
+@dataclass(frozen=True)
+class Caps:
+    """They hold for the page and the API. The owner changes one as `RNNKIT_MAX_UPLOAD_MB=200`."""
+
+    upload_mb: int = 30  # and four times that once unpacked
+    rows: int = 200_000  # of a table; an FAQ may have a tenth of that
+    sentence: int = 1000  # characters
+    prompt: int = 20_000
+    length: int = 5000
+    train_seconds: int = 300
+    job_seconds: int = 180  # for any other work on a file
+    memory_mb: int = 4000  # of one job
+    disk_mb: int = 2000  # of all visitors' files and models
+    models: int = 5  # a visitor
+    queue: int = 100
+    keep_minutes: int = 60
+
+    @classmethod
+    def from_environment(cls) -> Caps:
+        values = {}
+        for name in (field.name for field in fields(cls)):
+            if value := os.environ.get(variable := f"RNNKIT_MAX_{name.upper()}"):
+                if not value.isdecimal() or not int(value):
+                    raise InputError(
+                        "{variable} must be a whole number above zero.", variable=variable
+                    )
+                values[name] = int(value)
+        return cls(**values)
+
+    @property
+    def file_limits(self) -> limits.Limits:
+        return limits.Limits(4_000_000 * self.upload_mb, 1_000_000, self.rows, 5000, 25 * self.rows)
+
+
+def visitor_id(request: gr.Request) -> str:
     """A browser is known by its cookie, so that a reload keeps its models; else by its session."""
     if cookie := getattr(request, "cookies", {}).get(_COOKIE):
         return f"cookie {cookie:.64}"
@@ -32,6 +71,8 @@ def visitor(request: gr.Request) -> str:
 
 
 class Guard:
+    """ASGI middleware that refuses what is too large or names an address, and sets the cookie."""
+
     def __init__(self, app: ASGIApp, store: Store) -> None:
         self.app, self.store = app, store
 
@@ -45,14 +86,14 @@ class Guard:
 
         # A Space shows the page in a frame on another site, which a Lax cookie does not reach.
         framed = "SPACE_ID" in os.environ
-        scope_of = "SameSite=None; Secure; Partitioned" if framed else "SameSite=Lax"
+        same_site = "SameSite=None; Secure; Partitioned" if framed else "SameSite=Lax"
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
         async def send_with_cookie(message: Message) -> None:
             if message["type"] == "http.response.start" and _COOKIE not in request.cookies:
-                cookie = f"{_COOKIE}={secrets.token_hex(24)}; Path=/; HttpOnly; {scope_of}"
+                cookie = f"{_COOKIE}={secrets.token_hex(24)}; Path=/; HttpOnly; {same_site}"
                 MutableHeaders(scope=message).append("set-cookie", cookie)
             await send(message)
 

@@ -1,84 +1,112 @@
-"""The page in Chinese. `zh.txt` has each English sentence, and on the next line its translation.
-
-The library speaks English, so its finished messages are matched against those sentences. `{}`
-stands for text that is carried over as it is, `{#}` for a number, and `{+}` for a phrase that is
-translated in turn.
-"""
+"""The page's languages, through gettext. `python -m demo.i18n` brings the catalogue up to date."""
 
 from __future__ import annotations
 
+import ast
 import functools
-import re
-from collections.abc import Callable
+import gettext
+import io
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO, Any
+
+from babel.messages import Catalog
+from babel.messages.extract import extract_from_dir
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po, write_po
+
+from eval import EvaluateOptions
+from nlp import (
+    DedupeOptions,
+    GenerateOptions,
+    GeneratorFitOptions,
+    MatcherFitOptions,
+    PoemOptions,
+    SearchOptions,
+)
+from rnnkit import Message, Renderer
+from timeseries import ForecasterFitOptions
 
 LANGUAGES = {"en": "English", "zh": "中文"}
+CATALOGUE = Path(__file__).with_name("locale") / "zh.po"
+CHOICES = {"True": Message("Yes"), "False": Message("No"), "None": Message("None")}
 
-_SLOT = re.compile(r"(\{[+#]?\})")
-_BREAK = re.compile(r"(?<=[.?])\s+")
-_MOST_PIECES = 4  # of a sentence that a user's own full stops have cut up
+_LABELS = {
+    name: option.label
+    for options in (
+        ForecasterFitOptions,
+        GeneratorFitOptions,
+        MatcherFitOptions,
+        EvaluateOptions,
+        SearchOptions,
+        DedupeOptions,
+        GenerateOptions,
+        PoemOptions,
+    )
+    for name, option in options.options().items()
+    if option.label
+}
 
-Say = Callable[[str], str]
 
-
-def translator(language: str) -> Say:
-    return chinese if language == "zh" else str
-
-
-def sentences(text: str) -> list[str]:
-    return _BREAK.split(text.strip())
+def read_catalogue() -> Catalog:
+    with CATALOGUE.open("rb") as file:
+        return read_po(file)
 
 
 @functools.cache
-def catalogue() -> dict[str, str]:
-    lines = Path(__file__).with_name("zh.txt").read_text("utf-8").splitlines()
-    lines = [line for line in lines if line and not line.startswith("# ")]
-    return dict(zip(lines[::2], lines[1::2], strict=True))
+def renderer(language: str) -> Renderer:
+    """It names an option by the label of its control."""
+    translations = gettext.NullTranslations()
+    if language == "zh":
+        write_mo(compiled := io.BytesIO(), read_catalogue())
+        translations = gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
+
+    def name_control(name: str, value: str) -> str:
+        label = translations.gettext(_LABELS.get(name, name))
+        if not value:
+            return render(Message("“{label}”", label=label))
+        choice = CHOICES.get(value, value)
+        return render(Message("“{label}: {choice}”", label=label, choice=choice))
+
+    render = Renderer(translations.gettext, name_control)
+    return render
 
 
-@functools.cache
-def _patterns() -> list[tuple[re.Pattern[str], list[str], str]]:
-    """The most exact first. A slot ends at the first place that it can, so matching is quick."""
-    patterns = []
-    for english, translation in catalogue().items():
-        first, *rest = _SLOT.split(english)
-        body, open_slot = re.escape(first), ""
-        for slot, words in zip(rest[::2], map(re.escape, rest[1::2]), strict=True):
-            if slot == "{#}":  # the slot before it goes on until a number follows
-                open_slot += rf"(-?\d[\d.,e+-]*?){words}"
-                continue
-            body += f"(?>{open_slot})"
-            open_slot = f"(.*?){words}"
-        if rest:
-            patterns.append((re.compile(body + open_slot, re.S), rest[::2], translation, english))
-    patterns.sort(key=lambda entry: -len(_SLOT.sub("", entry[3])))
-    return [entry[:3] for entry in patterns]
+def _extract_python(
+    file: IO[bytes], *_: Any, options: Any
+) -> Iterator[tuple[int, str, str, list[str]]]:
+    """An extractor for Babel, whose own cannot tell an option's `label=` from its `help=`."""
+    for call in ast.walk(ast.parse(file.read())):
+        match call:
+            case (
+                ast.Call(ast.Name("Message" | "InputError" | "_"), [ast.Constant(str(id)), *_])
+                | ast.Call(ast.Name("option"), [_, ast.Constant(str(id)), *_])
+                | ast.Call(ast.Name("option"), _, [ast.keyword("label", ast.Constant(str(id))), *_])
+            ):
+                yield call.lineno, "_", id, []
 
 
-def _phrase(text: str) -> str:
-    """A name that stays in Latin letters gets a space on each side."""
-    return translated if (translated := chinese(text)) != text else f" {text} "
+def extract_ids() -> set[str]:
+    root = Path(__file__).parent.parent
+    methods: Any = [("**.py", _extract_python), ("templates/*.html", "jinja2")]
+    return {
+        str(id)
+        for package in ("demo", "eval", "nlp", "rnnkit", "timeseries")
+        for _, _, id, *_ in extract_from_dir(root / package, methods)
+    }
 
 
-def _sentence(text: str) -> str | None:
-    if text in catalogue():
-        return catalogue()[text]
-    for pattern, slots, translation in _patterns():
-        if found := pattern.fullmatch(text):
-            filled = zip(slots, found.groups(), strict=True)
-            said = translation.format(
-                *(_phrase(part) if s == "{+}" else part for s, part in filled)
-            )
-            return re.sub(r" *([，：；。（）]) *| ( )+", r"\1\2", said).strip()
-    return None
+def update_catalogue() -> None:
+    """A new id gets an empty translation, and one that is no longer used is dropped."""
+    catalogue, ids = read_catalogue(), extract_ids()
+    for id in {str(message.id) for message in catalogue if message.id} - ids:
+        catalogue.delete(id)
+    for id in ids:
+        catalogue.add(id)
+        catalogue[id].flags.clear()  # Babel would take "80% range" for a printf format
+    with CATALOGUE.open("wb") as file:
+        write_po(file, catalogue, width=0, no_location=True, sort_output=True)
 
 
-def chinese(text: str) -> str:
-    """A sentence that is not in the catalogue stays as it is."""
-    pieces, done = sentences(text[:3000]), []
-    while pieces:
-        tries = ((n, _sentence(" ".join(pieces[:n]))) for n in range(1, _MOST_PIECES + 1))
-        count, translated = next(((n, t) for n, t in tries if t is not None), (1, f"{pieces[0]} "))
-        done.append(translated)
-        pieces = pieces[count:]
-    return "".join(done).rstrip()
+if __name__ == "__main__":
+    update_catalogue()

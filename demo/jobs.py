@@ -17,19 +17,21 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
 
-from demo.caps import Caps
-from rnnkit import InputError, Progress, collect_notes, cpu_threads
+from demo.guard import Caps
+from rnnkit import InputError, Message, Progress, collect_notes, cpu_threads
 from rnnkit.limits import limited
 
 _AT_ONCE, _WAITING = 2, 8
 _NICENESS = 4  # requests come first, but a busy page does not stop a training run
-_FAILED = "The work failed, or needed more memory than this page allows."
+_FAILED = Message("The work failed, or needed more memory than this page allows.")
+_BUSY = Message("The page is busy. Try again in a minute.")
+_TRAINING = Message("Another model is being trained. Try again in a minute.")
 
 
 @dataclass(frozen=True)
-class Done:
+class JobResult:
     value: Any
-    notes: list[str]
+    notes: list[str]  # what the library logged, such as how it read a file
 
 
 class Jobs:
@@ -38,8 +40,8 @@ class Jobs:
         self._context: Any = multiprocessing.get_context(
             "forkserver" if sys.platform == "linux" else "spawn"
         )
-        self._places = threading.Semaphore(_AT_ONCE + _WAITING)
-        self._turns, self._training = threading.Semaphore(_AT_ONCE), threading.Lock()
+        self._admitted = threading.Semaphore(_AT_ONCE + _WAITING)
+        self._running, self._training = threading.Semaphore(_AT_ONCE), threading.Lock()
 
     def warm_up(self) -> None:
         """Where it can be, each job is forked from a process that has imported everything."""
@@ -52,47 +54,47 @@ class Jobs:
             except OSError:  # its socket's path is too long where TMPDIR is deep
                 self._context = multiprocessing.get_context("spawn")
 
-    def call(self, work: Callable[..., Any], *arguments: Any) -> Done:
-        with _held(self._places, "The page is busy. Try again in a minute."), self._turns:
-            *_, done = self._run(work, arguments, self.caps.job_seconds, None)
-        assert isinstance(done, Done)
-        return done
+    def run(self, work: Callable[..., Any], *arguments: Any) -> JobResult:
+        with _acquired_or_refused(self._admitted, _BUSY), self._running:
+            *_, result = self._spawn(work, arguments, self.caps.job_seconds, None)
+        assert isinstance(result, JobResult)
+        return result
 
     def train(
         self, work: Callable[..., Any], *arguments: Any, seconds: float, stop: threading.Event
-    ) -> Iterator[Progress | Done]:
+    ) -> Iterator[Progress | JobResult]:
         """`work` is also given a progress callback, which ends the run once `stop` is set."""
-        with _held(self._training, "Another model is being trained. Try again in a minute."):
-            yield from self._run(work, arguments, seconds + self.caps.job_seconds, stop)
+        with _acquired_or_refused(self._training, _TRAINING):
+            yield from self._spawn(work, arguments, seconds + self.caps.job_seconds, stop)
 
-    def _run(
+    def _spawn(
         self,
         work: Callable[..., Any],
         arguments: tuple,
         seconds: float,
         stop: threading.Event | None,
-    ) -> Iterator[Progress | Done]:
-        ours, theirs = self._context.Pipe()
-        given = theirs, self.caps, work, arguments, stop is not None
-        process = self._context.Process(target=_main, args=given, daemon=True)
+    ) -> Iterator[Progress | JobResult]:
+        pipe, child_end = self._context.Pipe()
+        job = child_end, self.caps, work, arguments, stop is not None
+        process = self._context.Process(target=_main, args=job, daemon=True)
         process.start()
-        theirs.close()
+        child_end.close()
         # A timer, because nothing here runs while a visitor who has left is not asking for more.
         timer = threading.Timer(seconds, process.kill)
         timer.daemon, deadline = True, time.monotonic() + seconds
         timer.start()
         try:
             while True:
-                message = ours.recv()
-                while isinstance(message, Progress) and not message.sample and ours.poll():
-                    message = ours.recv()  # a slow reader skips to the newest
+                message = pipe.recv()
+                while isinstance(message, Progress) and not message.sample and pipe.poll():
+                    message = pipe.recv()  # a slow reader skips to the newest
                 if isinstance(message, InputError):
                     raise message
-                if isinstance(message, Done):
+                if isinstance(message, JobResult):
                     break
                 if stop and stop.is_set():
                     stop.clear()
-                    ours.send("stop")
+                    pipe.send("stop")
                 yield message
         except (EOFError, OSError):
             if time.monotonic() < deadline:
@@ -104,12 +106,12 @@ class Jobs:
             timer.cancel()
             process.kill()
             process.join()
-            ours.close()
+            pipe.close()
         yield message
 
 
 @contextmanager
-def _held(lock: Any, refusal: str) -> Iterator[None]:
+def _acquired_or_refused(lock: Any, refusal: str) -> Iterator[None]:
     if not lock.acquire(blocking=False):
         raise InputError(refusal)
     try:
@@ -134,8 +136,8 @@ def _main(
     os.environ["OMP_NUM_THREADS"] = str(max(1, cpu_threads() - 1))  # one core is left for requests
     cpu_threads.cache_clear()
     try:
-        with limited(caps.limits), collect_notes() as notes:
-            pipe.send(Done(work(*arguments, *[progress] * training), notes))
+        with limited(caps.file_limits), collect_notes() as notes:
+            pipe.send(JobResult(work(*arguments, *[progress] * training), notes))
     except InputError as error:
         pipe.send(error)
     except Exception:

@@ -1,29 +1,24 @@
 """Imported once by the process from which jobs are forked, so that each starts at once.
 
-It must start no thread and touch no GPU.
+A fork server can only be told what to import, hence a module. It must start no thread and touch
+no GPU. A Docker build imports it to compile the CPU engines.
 """
 
 from importlib import import_module
 
-from nlp import Generator, Matcher
+import eval
+import nlp
+import timeseries
+from demo.i18n import renderer
 
-for name in (
-    "demo.work",
-    "eval.scoring.faq",
-    "eval.scoring.forecasts",
-    "eval.scoring.pairs",
-    "eval.scoring.text",
-    "eval.report",
-    "matplotlib.figure",
-    "nlp.generation.fit",
-    "nlp.matching.training.fit",
-    "timeseries.backtest",
-    "timeseries.weather",
-    "torch._dynamo",  # an optimiser imports it
-):
+for package in (eval, nlp, timeseries):
+    for name in package.__all__:  # which are loaded lazily
+        getattr(package, name)
+for name in ("demo.work", "matplotlib.figure", "torch._dynamo"):  # an optimiser imports the last
     import_module(name)
 
-for matcher in Matcher.bundled()[:1]:
-    Matcher.load(matcher, "cpu").match("你好", "您好")
-for generator in Generator.bundled()[-1:]:
-    Generator.load(generator, "cpu").generate(length=2)
+renderer("zh")
+for matcher in nlp.Matcher.bundled()[:1]:
+    nlp.Matcher.load(matcher, "cpu").match("你好", "您好")
+for generator in nlp.Generator.bundled()[-1:]:
+    nlp.Generator.load(generator, "cpu").generate(length=2)

@@ -3,27 +3,58 @@
 from __future__ import annotations
 
 import functools
+import json
 import shutil
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from numbers import Real
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from demo import work
-from demo.caps import Caps
-from demo.jobs import Done, Jobs
-from demo.reading import Given
-from demo.store import PRETRAINED_DIRS, Store, StoredModel
-from eval import load_model
-from nlp import SearchOptions
-from rnnkit import InputError, Progress, check
+from demo.guard import Caps
+from demo.jobs import JobResult, Jobs
+from demo.store import Dataset, Store, StoredModel
+from eval import EvaluateOptions, load_model
+from nlp import (
+    Columns,
+    DedupeOptions,
+    GenerateOptions,
+    GeneratorFitOptions,
+    IndexOptions,
+    MatcherFitOptions,
+    PoemOptions,
+    ScoreOptions,
+    SearchOptions,
+)
+from rnnkit import FileOptions, InputError, Option, Options, Progress, check
+from timeseries import BacktestOptions, ForecasterFitOptions, Layout
 
 if TYPE_CHECKING:
     from nlp import Generator, Hit, Index, Matcher
 
-_KEPT_OPEN, _MOST_HITS, _MOST_COMPARED = 6, 20, 4
+Values = Mapping[str, Any]  # options by name, as a form or a request has them
+AnyOptions = TypeVar("AnyOptions", bound=Options)
+
+FIT_OPTIONS: dict[str, type[Options]] = {
+    "matcher": MatcherFitOptions,
+    "generator": GeneratorFitOptions,
+    "forecaster": ForecasterFitOptions,
+}
+READING_OPTIONS = {*Columns.options(), *Layout.options()}
+_WITHHELD = ("device", "steps")  # the owner chooses the one, and the other would escape the caps
+_KEPT_OPEN, _MAX_HITS, _MAX_COMPARED, _MAX_NOTES = 6, 20, 4, 30
+
+
+@dataclass(frozen=True)
+class FaqOptions(SearchOptions, IndexOptions):
+    """The page indexes an FAQ and searches it in one step."""
+
+
+def visitor_options(verb: type[Options]) -> dict[str, Option]:
+    """Those that the page and the API offer."""
+    return {n: option for n, option in verb.options().items() if option.help and n not in _WITHHELD}
 
 
 class Service:
@@ -34,7 +65,7 @@ class Service:
         self._shared = {
             m: load_model(m.task, m.path, "cpu") for m in models if m.task != "forecaster"
         }
-        self._visitors = functools.lru_cache(_KEPT_OPEN)(load_model)
+        self._load_recent = functools.lru_cache(_KEPT_OPEN)(load_model)
         self._indexes: dict[tuple[str, Path, str], tuple[Index, list[str]]] = {}
         self._stops: dict[str, threading.Event] = {}
 
@@ -43,148 +74,196 @@ class Service:
         self.matcher("", None).match("你好", "您好")
         self.generator("", None).generate(length=2)
 
-    def _opened(self, who: str, task: str, name: str | None) -> Any:
-        model = self.store.find(who, task, name)
-        return self._shared.get(model) or self._visitors(task, model.path, "cpu")
+    def matcher(self, visitor: str, model: str | None, *texts: str) -> Matcher:
+        _check_length(texts, self.caps.sentence)
+        return self._load(visitor, "matcher", model)
 
-    def matcher(self, who: str, name: str | None, *texts: str) -> Matcher:
-        self.caps.check_text("sentence", "", *texts)
-        return self._opened(who, "matcher", name)
+    def generator(self, visitor: str, model: str | None, *prompts: str) -> Generator:
+        _check_length(prompts, self.caps.prompt)
+        return self._load(visitor, "generator", model)
 
-    def generator(self, who: str, name: str | None, prompt: str = "", length: int = 0) -> Generator:
-        self.caps.check_text("prompt", prompt)
-        check("length", length, int, low=0, high=self.caps.length)
-        return self._opened(who, "generator", name)
+    def generate(self, visitor: str, model: str | None, prompt: str, values: Values) -> str:
+        options = self._parse(GenerateOptions, values)
+        check("length", options.length, int, low=0, high=self.caps.length)
+        _check_length(["".join(options.stops)], self.caps.sentence)
+        return self.generator(visitor, model, prompt).generate(prompt, **options.keywords())
 
-    def upload(self, path: object) -> Given:
-        return Given(self.store.upload(path))
+    def poem(self, visitor: str, model: str | None, first_line: str, values: Values) -> str:
+        options = self._parse(PoemOptions, values)
+        poet = self.generator(visitor, model, first_line, options.acrostic)
+        return poet.poem(first_line, **options.keywords())
 
-    def _call(self, job: Callable[..., Any], *arguments: Any) -> Done:
-        return self._told(self.jobs.call(job, *arguments))
+    def copied(self, visitor: str, model: str | None, sample: str, upload: object) -> Any:
+        """Against an upload, or else the text that the visitor trained on. None with neither."""
+        trained_on = self.store.find(visitor, "generator", model).corpus
+        corpus = self.store.uploaded(upload) if upload else trained_on
+        return self._run(work.copied, sample, corpus).value if corpus and corpus.exists() else None
 
-    def _told(self, done: Done) -> Done:
-        return replace(done, notes=[self.store.without_paths(note) for note in done.notes[:30]])
-
-    def _on(self, who: str, task: str, name: str | None) -> tuple[Path, str]:
-        return self.store.find(who, task, name).path, self.device
-
-    def _download(self, given: Given, what: str) -> Path:
-        kind = ".xlsx" if given.name.lower().endswith(".xlsx") else ".csv"
-        return self.store.new_folder(served=True) / f"{Path(given.name).stem[:40]}-{what}{kind}"
-
-    def score(self, who: str, model: str | None, given: Given) -> tuple[Done, Path]:
-        out = self._download(given, "scored")
-        return self._call(work.score, *self._on(who, "matcher", model), given, out), out
+    def score(
+        self, visitor: str, model: str | None, data: Dataset, values: Values
+    ) -> tuple[JobResult, Path]:
+        folder = self.store.find(visitor, "matcher", model).path
+        options, out = self._parse(ScoreOptions, values), self._download(data, "scored")
+        return self._run(work.score, folder, self.device, data, options, out), out
 
     def search(
-        self, who: str, model: str | None, given: Given, query: str, k: int = SearchOptions.k
+        self, visitor: str, model: str | None, data: Dataset, query: str, values: Values
     ) -> tuple[list[Hit], list[str]]:
         """The hits, and how the FAQ was read. The last few indexes are kept."""
-        check("k", k, int, low=1, high=_MOST_HITS)
-        matcher, (path, device) = self.matcher(who, model, query), self._on(who, "matcher", model)
-        if not (found := self._indexes.pop(key := (who, path, repr(given)), None)):
+        options, matcher = self._parse(FaqOptions, values), self.matcher(visitor, model, query)
+        check("k", options.k, int, low=1, high=_MAX_HITS)
+        folder = self.store.find(visitor, "matcher", model).path
+        columns = IndexOptions(**options.keywords(IndexOptions))
+        if not (cached := self._indexes.pop(key := (visitor, folder, repr((data, columns))), None)):
             out = self.store.new_folder(served=False) / "faq.index"
-            notes = self._call(work.index, path, device, given, out).notes
-            found = matcher.index(out), notes
+            notes = self._run(work.index, folder, self.device, data, columns, out).notes
+            cached = matcher.index(out), notes
             out.unlink()
-        self._indexes[key] = found
+        index, notes = self._indexes[key] = cached
         for old in list(self._indexes)[:-_KEPT_OPEN]:
             self._indexes.pop(old, None)
-        return found[0].search([query], k)[0] if query.strip() else [], found[1]
+        hits = index.search([query], **options.keywords(SearchOptions))[0] if query.strip() else []
+        return hits, notes
 
     def dedupe(
-        self, who: str, model: str | None, given: Given, threshold: float | None
-    ) -> tuple[Done, Path, Path]:
-        kept, removed = self._download(given, "kept"), self._download(given, "removed")
-        on = self._on(who, "matcher", model)
-        return self._call(work.dedupe, *on, given, threshold, kept, removed), kept, removed
-
-    def copied(self, who: str, model: str | None, sample: str, given: Given | None) -> Any:
-        """Against `given`, or else the text that the visitor trained on. None with neither."""
-        corpus = given.source if given else self.store.find(who, "generator", model).corpus
-        return (
-            self._call(work.copied, sample, corpus).value
-            if corpus and Path(corpus).exists()
-            else None
-        )
+        self, visitor: str, model: str | None, data: Dataset, values: Values
+    ) -> tuple[JobResult, Path, Path]:
+        folder = self.store.find(visitor, "matcher", model).path
+        options = self._parse(DedupeOptions, values)
+        files = self._download(data, "kept"), self._download(data, "removed")
+        return self._run(work.dedupe, folder, self.device, data, options, *files), *files
 
     def forecast(
-        self, who: str, model: str | None, given: Given, horizon: int
-    ) -> tuple[Done, Path]:
-        out = self._download(given, "forecast")
-        on = self._on(who, "forecaster", model)
-        return self._call(work.forecast, *on, given, horizon, out), out
+        self, visitor: str, model: str | None, data: Dataset, values: Values
+    ) -> tuple[JobResult, Path]:
+        folder = self.store.find(visitor, "forecaster", model).path
+        options = self._parse(BacktestOptions, {**values, **data.options})
+        out = self._download(data, "forecast")
+        return self._run(work.forecast, folder, self.device, data, options, out), out
 
-    def preview(self, task: str, given: Given) -> Done:
-        return self._call(work.preview, _checked(task), given)
+    def preview(self, task: str, data: Dataset, values: Values) -> JobResult:
+        options = self._parse(FIT_OPTIONS[_check_task(task)], {**values, **data.options})
+        return self._run(work.preview, task, data, options)
 
     def train(
-        self,
-        who: str,
-        task: str,
-        given: Given,
-        seconds: float,
-        base: str | None,
-        horizon: int,
-        name: str,
-    ) -> Iterator[Progress | Done]:
+        self, visitor: str, task: str, data: Dataset, name: str, values: Values
+    ) -> Iterator[Progress | JobResult]:
         """Progress, and at last the outcome with the new model's `name`."""
-        if not isinstance(seconds, Real) or not 1 <= seconds <= self.caps.train_seconds:
+        options = self._parse(FIT_OPTIONS[_check_task(task)], {**values, **data.options})
+        keywords = options.keywords(device=self.device)
+        if not 1 <= (seconds := keywords["seconds"] or 0) <= self.caps.train_seconds:
             raise InputError(
-                "Training here takes from 1 to {train_seconds} seconds.",
-                train_seconds=self.caps.train_seconds,
+                "Training here takes from 1 to {limit} seconds.", limit=self.caps.train_seconds
             )
-        self.store.check_room(who)
-        start = self.store.find(who, _checked(task), base).path if base else None
+        if "base" in keywords:  # a visitor gives a model's name, never its path
+            base = values.get("base") and keywords["base"]
+            keywords["base"] = self.store.find(visitor, task, base).path if base else None
+        self.store.check_room(visitor)
         out, stop = self.store.new_folder(served=False) / "model", threading.Event()
-        arguments = _checked(task), start, self.device, given, seconds, horizon, out
-        self._stops.setdefault(who, stop)
+        self._stops.setdefault(visitor, stop)
         try:
-            for news in self.jobs.train(work.train, *arguments, seconds=seconds, stop=stop):
-                if isinstance(news, Done):
-                    corpus = Path(given.source) if task == "generator" else None
-                    model = self.store.add(who, task, name or Path(given.name).stem, out, corpus)
-                    news = self._told(replace(news, value=news.value | {"name": model.name}))
-                yield news
+            for update in self.jobs.train(
+                work.train, task, data, keywords, out, seconds=seconds, stop=stop
+            ):
+                if isinstance(update, JobResult):
+                    corpus = data.path if task == "generator" else None
+                    model = self.store.add(visitor, task, name or data.path.stem, out, corpus)
+                    update.value["name"] = model.name
+                    update = self._without_paths(update)
+                yield update
         finally:
-            if self._stops.get(who) is stop:
-                del self._stops[who]
+            if self._stops.get(visitor) is stop:
+                del self._stops[visitor]
 
-    def stop(self, who: str) -> None:
-        if stop := self._stops.get(who):
+    def stop_training(self, visitor: str) -> None:
+        if stop := self._stops.get(visitor):
             stop.set()
 
-    def pack(self, who: str, name: str) -> Path:
+    def pack(self, visitor: str, name: str) -> Path:
         """A visitor may download their own models, and none of the owner's."""
-        for model in self.store.owned(who):
+        for model in self.store.owned(visitor):
             if model.name == name:
                 out = self.store.new_folder(served=True) / name
                 return Path(shutil.make_archive(str(out), "zip", model.path))
         raise InputError("There is no model called {name!r:.40} on this page.", name=name)
 
-    def unpack(self, who: str, given: Given) -> StoredModel:
-        self.store.check_room(who)
+    def unpack(self, visitor: str, archive: Path) -> StoredModel:
+        self.store.check_room(visitor)
         out = self.store.new_folder(served=False) / "model"
-        task = self._call(work.unpack, given.source, out).value
-        return self.store.add(who, task, Path(given.name).stem, out, None)
+        task = self._run(work.unpack, archive, out).value
+        return self.store.add(visitor, task, archive.stem, out, None)
 
     def evaluate(
-        self, who: str, task: str, models: Sequence[str], given: Given, train: Given | None,
-        horizon: int | None, language: str = "en",
-    ) -> tuple[Done, Path, Path]:  # fmt: skip
-        check("models", len(models), int, low=0, high=_MOST_COMPARED)
-        found = [self.store.find(who, _checked(task), name) for name in models or [""]]
-        homes, out = {m.name: m.path for m in found}, self.store.new_folder(served=True)
-        learned = train.source if train and task != "forecaster" else None
-        done = self._call(
-            work.evaluate, task, homes, self.device, given, learned, horizon, language, out
-        )
-        return done, out / "report.html", out / "predictions.csv"
+        self,
+        visitor: str,
+        task: str,
+        names: Sequence[str],
+        data: Dataset,
+        values: Values,
+        language: str | None = None,
+    ) -> tuple[JobResult, Path, Path]:
+        """The report is for the page in `language`, or with None for a program's caller."""
+        if len(names) > _MAX_COMPARED:
+            raise InputError("Compare {limit} models at most.", limit=_MAX_COMPARED)
+        models = [self.store.find(visitor, _check_task(task), name) for name in names or [""]]
+        folders = {model.name: model.path for model in models}
+        options = self._parse(EvaluateOptions, {**values, **data.options})
+        if task == "forecaster":  # which knows the dates that it learned
+            options = replace(options, train=None)
+        out = self.store.new_folder(served=True)
+        result = self._run(work.evaluate, task, folders, self.device, data, options, language, out)
+        return result, out / "report.html", out / "predictions.csv"
+
+    def _parse(self, verb: type[AnyOptions], values: Values) -> AnyOptions:
+        """A blank value leaves the default, and a path must be that of an upload."""
+        offered, parsed = visitor_options(verb), {}
+        for name, value in values.items():
+            if name not in offered and name not in READING_OPTIONS:
+                raise InputError(
+                    "There is no option {name!r:.40}. Use: {known}.",
+                    name=name,
+                    known=", ".join(offered),
+                )
+            if name not in offered or value in (None, ""):
+                continue
+            if offered[name].type is Path:
+                parsed[name] = self.store.uploaded(value)
+            elif not isinstance(value, str) or not issubclass(verb, FileOptions):
+                parsed[name] = value  # a stop text keeps its spaces
+            elif text := value.strip()[:200]:
+                parsed[name] = _from_text(offered[name], text)
+        return verb.of(parsed)
+
+    def _load(self, visitor: str, task: str, name: str | None) -> Any:
+        model = self.store.find(visitor, task, name)
+        return self._shared.get(model) or self._load_recent(task, model.path, "cpu")
+
+    def _run(self, job: Callable[..., Any], *arguments: Any) -> JobResult:
+        return self._without_paths(self.jobs.run(job, *arguments))
+
+    def _without_paths(self, result: JobResult) -> JobResult:
+        return replace(result, notes=[*map(self.store.without_paths, result.notes[:_MAX_NOTES])])
+
+    def _download(self, data: Dataset, role: str) -> Path:
+        suffix = ".xlsx" if data.path.suffix.lower() == ".xlsx" else ".csv"
+        return self.store.new_folder(served=True) / f"{data.path.stem[:40]}-{role}{suffix}"
 
 
-def _checked(task: str) -> str:
-    if task not in PRETRAINED_DIRS:
-        raise InputError(
-            "The kind of model must be one of: {names}.", names=", ".join(PRETRAINED_DIRS)
-        )
+def _from_text(option: Option, text: str) -> Any:
+    """Read "12", "true" or "7, 365". Other text is left for the option's own check to refuse."""
+    if option.type is not str:
+        with suppress(ValueError):
+            items = json.loads(f"[{text.lower().replace('，', ',')}]")
+            return items[0] if len(items) == 1 else items
+    return text
+
+
+def _check_length(texts: Sequence[str], limit: int) -> None:
+    if any(len(text) > limit for text in texts):
+        raise InputError("The page reads {limit:,} characters at most.", limit=limit)
+
+
+def _check_task(task: str) -> str:
+    if task not in FIT_OPTIONS:
+        raise InputError("The kind of model must be one of: {names}.", names=", ".join(FIT_OPTIONS))
     return task

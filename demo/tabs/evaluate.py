@@ -4,66 +4,56 @@ from __future__ import annotations
 
 import gradio as gr
 
-from demo.reading import EXAMPLES as SAMPLED, SERIES_FIELDS, TEXT_FIELDS
-from demo.tabs.train import KINDS, kind_box
-from demo.tabs.view import Form, View, offer
-
-EXAMPLES = {
-    "pairs": "Questions about loans",
-    "prose": "A page of prose",
-    "airline": "Airline passengers",
-}
+from demo.store import EXAMPLES
+from demo.tabs.train import TASKS, show_for_task, task_control
+from demo.tabs.view import Form, View, show_download
+from eval import EvaluateOptions
 
 
 def evaluate_tab(view: View) -> None:
-    say, service = view.say, view.service
+    _, service = view.render.format, view.service
     view.heading(
-        "How good is a model on your data?",
-        "Labelled pairs, an FAQ, a text or a table with dates, beside the simple baselines.",
+        _("How good is a model on your data?"),
+        _("Labelled pairs, an FAQ, a text or a table with dates, beside the simple baselines."),
     )
+    examples = {
+        "pairs": _("Questions about loans"),
+        "prose": _("A page of prose"),
+        "airline": _("Airline passengers"),
+    }
     with gr.Row():
         with gr.Column():
-            kind = kind_box(view)
-            presets: dict[str, Form] = {
-                name: {kind: task} for name, task in zip(EXAMPLES, KINDS, strict=True)
-            }
-            file = view.picker("Upload a file to score on", EXAMPLES, "exam", presets)
+            task = task_control(view)
+            presets = {name: {task: each} for name, each in zip(examples, TASKS, strict=True)}
+            file = view.file_input(_("Upload a file to score on"), "test-file", examples, presets)
         with gr.Column():
             with gr.Group():
                 models = {
-                    task: view.models(task, "Models to compare", several=True) for task in KINDS
+                    each: view.models(each, _("Models to compare"), multiselect=True)
+                    for each in TASKS
                 }
-                horizon = gr.Number(6, label=say("Steps ahead"), precision=0, visible=False)
-            run = gr.Button(say("Evaluate"), variant="primary")
-    for task, box in models.items():
-        box.visible = task == "matcher"
+                horizon = view.control(EvaluateOptions.options()["horizon"], value=6)
+            run = gr.Button(_("Evaluate"), variant="primary")
     with view.settings():
-        train = view.picker(
-            "Upload the training file, or the FAQ to search (--train, --faq)",
-            {},
-            "learned",
-            optional=True,
-        )
-        boxes = view.reading(*TEXT_FIELDS, *SERIES_FIELDS)
+        controls = view.controls(EvaluateOptions, horizon=horizon)
     with gr.Row():
-        page, rows = map(view.download, ("Download the report", "Download the predictions"))
-    card = view.card("Upload a file, or pick an example.", "report")
+        report = view.download(_("Download the report"))
+        predictions = view.download(_("Download the predictions"))
+    card = view.card(_("Upload a file, or pick an example."), "report")
 
-    def evaluate(who: str, form: Form) -> Form:
-        given, names = view.given(form, file, boxes), form[models[form[kind]]] or []
-        learned = None if given in SAMPLED.values() else form[train.chosen]
-        done, *files = service.evaluate(
-            who, form[kind], names, given, learned, form[horizon], view.language
+    def evaluate(visitor: str, form: Form) -> Form:
+        data, values = view.read(form, file, controls)
+        if data in EXAMPLES.values():  # which have nothing to do with the visitor's other files
+            values |= {"train": None, "faq": None}
+        result, report_file, predictions_file = service.evaluate(
+            visitor, form[task], form[models[form[task]]] or [], data, values, view.language
         )
         return {
-            card: view.cards.report(done.value["page"]),
-            page: offer(files[0]),
-            rows: offer(files[1]),
+            card: view.cards.report(result.value["page"]),
+            report: show_download(report_file),
+            predictions: show_download(predictions_file),
         }
 
-    def switch(chosen: str) -> list[object]:
-        return [gr.update(visible=task == chosen) for task in (*KINDS, "forecaster")]
-
-    inputs = [file.chosen, train.chosen, kind, horizon, *models.values(), *boxes.values()]
-    view.on([*file.events[1:], run.click], evaluate, inputs, card, [page, rows], slow=True)
-    view.set(kind.change, switch, [kind], [*models.values(), horizon])
+    inputs = [file.chosen, task, *models.values(), *controls.values()]
+    view.on([*file.events[1:], run.click], evaluate, inputs, card, [report, predictions], slow=True)
+    show_for_task(view, task, [*models.items(), ("forecaster", horizon)])

@@ -3,135 +3,113 @@
 from __future__ import annotations
 
 import html
+from collections.abc import Iterator
 from typing import Any
 
 import gradio as gr
+from plotly import graph_objects as go
 
-from demo.i18n import Say
-from demo.reading import SERIES_FIELDS
-from demo.tabs.view import Form, View, offer
+from demo.tabs.view import Form, View, show_download
+from rnnkit import Chart, Line, Renderer
+from timeseries import BacktestOptions
 
-EXAMPLES = {
-    "airline": "Airline passengers",
-    "weather": "Seattle's temperature",
-    "rain": "Rain tomorrow",
+_GREY = "#7d8ba1"
+_STYLES: dict[str, dict[str, Any]] = {
+    "line": {"line": {"color": "#0d9488", "width": 2.5}, "marker_size": 10},
+    "reference": {"line": {"color": _GREY, "width": 1.5}},
+    "points": {"mode": "markers", "marker": {"color": "#d97706", "size": 4}},
 }
-_ACCENT, _GREY, _AMBER = "#0d9488", "#7d8ba1", "#d97706"
+_AXIS = {"gridcolor": "rgba(128,128,128,.18)", "zeroline": False}
+_LAYOUT = {
+    "template": "none",
+    "height": 400,
+    "margin": {"l": 50, "r": 15, "t": 30, "b": 30},
+    "font_color": _GREY,
+    "paper_bgcolor": "rgba(0,0,0,0)",
+    "plot_bgcolor": "rgba(0,0,0,0)",
+    "hovermode": "x",
+    "legend": {"orientation": "h", "traceorder": "normal"},
+    "yaxis": _AXIS,
+}
 
 
 def forecast_tab(view: View) -> None:
-    say, service = view.say, view.service
+    _, service = view.render.format, view.service
     view.heading(
-        "Forecast a table",
-        "With ranges, and a test on the table's own past that says whether to trust it.",
+        _("Forecast a table"),
+        _("With ranges, and a test on the table's own past that says whether to trust it."),
     )
+    examples = {
+        "airline": _("Airline passengers"),
+        "weather": _("Seattle's temperature"),
+        "rain": _("Rain tomorrow"),
+    }
     with gr.Row():
         with gr.Column(scale=2):
-            horizon = gr.Number(12, label=say("Steps ahead"), precision=0, render=False)
-            presets: dict[str, Form] = {
-                name: {horizon: steps} for name, steps in zip(EXAMPLES, (24, 30, 1), strict=True)
-            }
-            table = view.picker("Upload a table with dates", EXAMPLES, "series", presets)
+            horizon = view.control(BacktestOptions.options()["horizon"], value=12, render=False)
+            presets = {"airline": {horizon: 24}, "weather": {horizon: 30}, "rain": {horizon: 1}}
+            file = view.file_input(_("Upload a table with dates"), "series", examples, presets)
             with gr.Row():
                 horizon.render()
                 model = view.models("forecaster")
-            run = gr.Button(say("Forecast"), variant="primary")
-            download = view.download("Download the forecast")
+            run = gr.Button(_("Forecast"), variant="primary")
+            download = view.download(_("Download the forecast"))
         with gr.Column(scale=3):
-            card = view.card("Upload a table, or pick an example.", "backtest")
+            card = view.card(_("Upload a table, or pick an example."), "backtest")
     plot = gr.Plot(visible=False, show_label=False, elem_id="plot")
     with view.settings():
-        boxes = view.reading(*SERIES_FIELDS)
+        controls = view.controls(BacktestOptions, horizon=horizon)
 
-    def forecast(who: str, form: Form) -> Form:
-        done, out = service.forecast(
-            who, form[model], view.given(form, table, boxes), form[horizon]
-        )
-        picture = gr.update(value=_figure(done.value["curves"], say), visible=True)
+    def forecast(visitor: str, form: Form) -> Form:
+        result, out = service.forecast(visitor, form[model], *view.read(form, file, controls))
         return {
-            card: view.cards.backtest(done.value, done.notes),
-            plot: picture,
-            download: offer(out),
+            card: view.cards.backtest(result.value, result.notes),
+            plot: gr.update(value=_figure(result.value["charts"], view.render), visible=True),
+            download: show_download(out),
         }
 
-    inputs = [table.chosen, horizon, model, *boxes.values()]
-    view.on(
-        [*table.events, run.click, horizon.submit],
-        forecast,
-        inputs,
-        card,
-        [plot, download],
-        slow=True,
-    )
+    triggers = [*file.events, run.click, horizon.submit]
+    inputs = [file.chosen, model, *controls.values()]
+    view.on(triggers, forecast, inputs, card, [plot, download], slow=True)
 
 
-def _figure(curves: list[dict[str, Any]], say: Say) -> Any:
-    """One series at a time, with a menu where there are several."""
-    from plotly import graph_objects as go
+def _traces(line: Line, render: Renderer) -> Iterator[dict[str, Any]]:
+    for band in line.bands:
+        name = render(band.name)
+        edge = {"x": line.x, "mode": "lines", "line_width": 0, "name": name, "legendgroup": name}
+        yield edge | {"y": band.high, "showlegend": False}
+        yield edge | {"y": band.low, "fill": "tonexty", "fillcolor": "rgba(13,148,136,.16)"}
+    mode = "lines" if len(line.x) > 3 else "lines+markers"
+    trace = {"x": line.x, "y": line.y, "name": render(line.name), "mode": mode}
+    yield trace | _STYLES[line.style] | {"cliponaxis": len(line.x) > 3}
 
-    traces, owners = [], []
-    for i, curve in enumerate(curves):
-        past, ahead, tried = curve["past"], curve["ahead"], curve["tried"]
-        own = [
-            go.Scatter(x=past.ds, y=past.y, name=say("Actual"), line={"color": _GREY, "width": 1.5})
-        ]
-        own.append(
-            go.Scatter(
-                x=tried.ds,
-                y=tried.forecast,
-                name=say("Backtest"),
-                mode="markers",
-                marker={"color": _AMBER, "size": 4},
-            )
-        )
-        for level, alpha in ((95, 0.13), (80, 0.24)) if "lo_80" in ahead else ():
-            edge = {
-                "x": ahead.ds,
-                "mode": "lines",
-                "line_width": 0,
-                "legendgroup": str(level),
-                "name": say(f"{level}% range"),
-            }
-            own.append(go.Scatter(y=ahead[f"hi_{level}"], showlegend=False, **edge))
-            own.append(
-                go.Scatter(
-                    y=ahead[f"lo_{level}"],
-                    fill="tonexty",
-                    fillcolor=f"rgba(13,148,136,{alpha})",
-                    **edge,
-                )
-            )
-        mode = "lines" if len(ahead) > 3 else "lines+markers"
-        own.append(
-            go.Scatter(
-                x=ahead.ds,
-                y=ahead.forecast,
-                name=say("Forecast"),
-                mode=mode,
-                marker_size=10,
-                line={"color": _ACCENT, "width": 2.5},
-            )
-        )
-        traces += [trace.update(visible=not i) for trace in own]
-        owners += [i] * len(own)
 
-    def span(curve: dict[str, Any]) -> list[Any]:
-        dates = [*curve["past"].ds[-max(6 * len(curve["ahead"]), 60) :], *curve["ahead"].ds]
-        return [dates[0], dates[-1] + (dates[-1] - dates[-2])]
-
-    menu = [
-        {
-            "label": html.escape(curve["name"][:40]),
-            "method": "update",
-            "args": [{"visible": [owner == i for owner in owners]}, {"xaxis.range": span(curve)}],
-        }
-        for i, curve in enumerate(curves)
+def _figure(charts: list[Chart], render: Renderer) -> go.Figure:
+    """One chart at a time, with a menu where there are several."""
+    traces = [
+        (chart, go.Scatter(visible=chart is charts[0], **trace))
+        for chart in charts
+        for line in chart.lines
+        for trace in _traces(line, render)
     ]
-    axis = {"gridcolor": "rgba(128,128,128,.18)", "zeroline": False}
-    return go.Figure(traces).update_layout(
-        template="none", height=400, margin={"l": 50, "r": 10, "t": 30, "b": 30}, font_color=_GREY,
-        paper_bgcolor="rgba(0,0,0,0)", plot_bgcolor="rgba(0,0,0,0)", hovermode="x",
-        legend={"orientation": "h", "traceorder": "normal"},
-        xaxis=axis | {"range": span(curves[0])}, yaxis=axis,
-        updatemenus=[{"buttons": menu, "x": 0, "xanchor": "left", "y": 1.15}] * (len(menu) > 1),
-    )  # fmt: skip
+
+    def x_range(chart: Chart) -> list[Any]:
+        return [chart.x_start, max(line.x[-1] for line in chart.lines if line.x)]
+
+    buttons = [
+        {
+            "label": html.escape(render(chart.title)[:40]),
+            "method": "update",
+            "args": [
+                {"visible": [of is chart for of, _ in traces]},
+                {"xaxis.range": x_range(chart)},
+            ],
+        }
+        for chart in charts
+    ]
+    menu = {"buttons": buttons, "x": 0, "xanchor": "left", "y": 1.15}
+    return go.Figure([trace for _, trace in traces]).update_layout(
+        **_LAYOUT,
+        xaxis=_AXIS | {"range": x_range(charts[0])},
+        updatemenus=[menu] if len(charts) > 1 else [],
+    )

@@ -7,132 +7,104 @@ from collections.abc import Iterator
 
 import gradio as gr
 
-from demo.tabs.view import Form, View
-from nlp import DEFAULT_POET, GenerateOptions, Generator
+from demo.tabs.view import Form, View, values_of
+from nlp import DEFAULT_POET, GenerateOptions, PoemOptions
 from rnnkit import InputError
 
-EXAMPLES = {"wells": "At dawn the Martians", "shakespeare": "ROMEO:\n", "tang": "月落"}
+_PROMPTS = {"wells": "At dawn the Martians", "shakespeare": "ROMEO:\n", "tang": "月落"}
 
 # The model writes far faster than anyone reads, so the page types at a pace that can be watched.
-_FRAME_SECONDS, _MOST_FRAMES = 0.05, 80
+_FRAME_SECONDS, _MAX_FRAMES = 0.05, 80
 
 
 def generate_tab(view: View) -> None:
-    say, service = view.say, view.service
-    known = [model.name for model in service.store.models("", "generator")]
+    _, service, max_length = view.render.format, view.service, view.service.caps.length
+    options = GenerateOptions.options() | PoemOptions.options()
+    installed = [model.name for model in service.store.models("", "generator")]
     view.heading(
-        "Continue a text",
-        "The darker a character's colour, the more it surprised the model.",
+        _("Continue a text"), _("The darker a character's colour, the more it surprised the model.")
     )
     with gr.Row():
         with gr.Column(scale=2), gr.Tabs(elem_classes="modes"):
-            with gr.Tab(say("Prose")):
-                prompt, model = (
-                    gr.Textbox("", label=say("Prompt"), lines=2),
-                    view.models("generator"),
-                )
+            with gr.Tab(_("Prose")):
+                prompt = gr.Textbox("", label=_("Prompt"), lines=2)
+                model = view.models("generator")
                 with gr.Row():
-                    write = gr.Button(say("Write"), variant="primary", min_width=80)
-                    stop, peek = (gr.Button(say(text), min_width=80) for text in ("Stop", "Next?"))
-                starts = view.examples(
+                    write = gr.Button(_("Write"), variant="primary", min_width=80)
+                    stop = gr.Button(_("Stop"), min_width=80)
+                    predict = gr.Button(_("Next?"), min_width=80)
+                prompts = view.examples(
                     {
-                        t.strip(): {prompt: t, model: name}
-                        for name, t in EXAMPLES.items()
-                        if name in known
+                        t.strip(): {prompt: t, model: m}
+                        for m, t in _PROMPTS.items()
+                        if m in installed
                     }
                 )
-            with gr.Tab(say("Poem")):
-                first, heads = (
-                    gr.Textbox("", label=say("First line")),
-                    gr.Textbox("", label=say("Acrostic")),
-                )
+            with gr.Tab(_("Poem")):
+                first = gr.Textbox("", label=_("First line"))
+                acrostic = view.control(options["acrostic"])
                 with gr.Row():
-                    width = gr.Radio(
-                        [(say("Any"), 0), (say("Five"), 5), (say("Seven"), 7)],
-                        value=0,
-                        label=say("Characters a line"),
-                    )
-                    lines = gr.Radio(
-                        [(say("Any"), 0), (say("Four lines"), 4), (say("Eight lines"), 8)],
-                        value=0,
-                        label=say("Lines"),
-                    )
+                    width, lines = view.control(options["width"]), view.control(options["lines"])
                 poet = view.models("generator", first=DEFAULT_POET)
-                compose = gr.Button(say("Compose"), variant="primary")
+                compose = gr.Button(_("Compose"), variant="primary")
                 poems = view.examples(
                     {
-                        "床前明月光": {first: "床前明月光", heads: "", width: 5},
-                        "新年快乐": {first: "", heads: "新年快乐"},
+                        "床前明月光": {first: "床前明月光", acrostic: "", width: 5},
+                        "新年快乐": {first: "", acrostic: "新年快乐"},
                     }
                 )
         with gr.Column(scale=3):
-            page = view.card("Type a few words, or pick an example.", "written")
+            card = view.card(_("Type a few words, or pick an example."), "written")
     with view.settings():
         with gr.Row():
-            length = gr.Slider(
-                1, service.caps.length, min(600, service.caps.length), step=1, label=say("Length")
-            )
-            temperature = gr.Slider(
-                0, 2, GenerateOptions.temperature, step=0.05, label=say("Temperature")
-            )
-            top_p = gr.Slider(0.05, 1, GenerateOptions.top_p, step=0.05, label="Top-p")
-        with gr.Row():
-            top_k = gr.Number(GenerateOptions.top_k, label="Top-k", precision=0)
-            seed = gr.Number(None, label=say("Seed"), precision=0, placeholder=say("Random"))
-            ending = gr.Textbox("", label=say("Stop before"), max_lines=1)
-            steer = gr.Checkbox(GenerateOptions.loop_control, label=say("Steer away from repeats"))
-        corpus = view.picker(
-            "Upload a training text, to mark what is copied from it", {}, "corpus", optional=True
+            length = view.control(options["length"], max_length, value=min(600, max_length))
+            temperature = view.control(options["temperature"], slider_to=2)
+            top_p = view.control(options["top_p"], slider_to=1)
+        prose_controls = view.controls(
+            GenerateOptions, length=length, temperature=temperature, top_p=top_p
         )
+        poem_controls = view.controls(
+            PoemOptions, acrostic=acrostic, width=width, lines=lines, **prose_controls
+        )
+        corpus = view.optional_file(_("Training text, to mark what is copied from it"), "corpus")
 
-    def show(
-        who: str, form: Form, name: str, generator: Generator, start: str, text: str, verse: bool
+    def type_out(
+        visitor: str, form: Form, name: str, start: str, text: str, verse: bool
     ) -> Iterator[Form]:
-        new = text[len(start) :]
+        generator, new = service.generator(visitor, name), text[len(start) :]
         bits = generator.surprise(text)[len(start) :].tolist()
-        step = max(1 if verse else 10, len(new) // _MOST_FRAMES)
+        step = max(1 if verse else 10, len(new) // _MAX_FRAMES)
         for end in range(step, len(new), step):
-            yield {page: view.cards.written(start, new[:end], bits, verse)}
+            yield {card: view.cards.written(start, new[:end], bits, verse)}
             time.sleep(_FRAME_SECONDS)
         odds = {} if verse else generator.likeliest(text, 6)
-        yield {page: view.cards.written(start, new, bits, verse, odds)}
+        yield {card: view.cards.written(start, new, bits, verse, odds)}
         try:
-            if copies := service.copied(who, name, new, form[corpus.chosen]):
-                yield {page: view.cards.written(start, new, bits, verse, odds, copies)}
+            if copies := service.copied(visitor, name, new, form[corpus]):
+                yield {card: view.cards.written(start, new, bits, verse, odds, copies)}
         except InputError as error:
-            remark = service.store.without_paths(str(error))
-            yield {page: view.cards.written(start, new, bits, verse, odds, remark=remark)}
+            remark = service.store.without_paths(error.message)
+            yield {card: view.cards.written(start, new, bits, verse, odds, remark=remark)}
 
-    def prose(who: str, form: Form) -> Iterator[Form]:
-        start, until = form[prompt] or "", (form[ending] or "").replace(r"\n", "\n")[:100]
-        generator = service.generator(who, form[model], start, form[length])
-        text = generator.generate(
-            start, form[length], form[temperature], form[seed], top_k=form[top_k] or 0,
-            top_p=form[top_p], stop=until or (), loop_control=form[steer],
-        )  # fmt: skip
-        yield from show(who, form, form[model], generator, start, text, False)
+    def prose(visitor: str, form: Form) -> Iterator[Form]:
+        start, values = form[prompt] or "", values_of(form, prose_controls)
+        values["stop"] = (values["stop"] or "").replace(r"\n", "\n")
+        text = service.generate(visitor, form[model], start, values)
+        yield from type_out(visitor, form, form[model], start, text, verse=False)
 
-    def poem(who: str, form: Form) -> Iterator[Form]:
-        opening, acrostic = form[first] or "", form[heads] or ""
-        generator = service.generator(who, form[poet], opening + acrostic)
-        text = generator.poem(
-            opening, acrostic=acrostic, width=form[width] or None, lines=form[lines] or None,
-            temperature=form[temperature], seed=form[seed],
-        )  # fmt: skip
-        yield from show(who, form, form[poet], generator, "", text, True)
+    def poem(visitor: str, form: Form) -> Iterator[Form]:
+        text = service.poem(visitor, form[poet], form[first] or "", values_of(form, poem_controls))
+        yield from type_out(visitor, form, form[poet], "", text, verse=True)
 
-    def look(who: str, form: Form) -> Form:
-        generator = service.generator(who, form[model], text := form[prompt] or "")
-        start, bits = text[: -service.caps.length], generator.surprise(text).tolist()
-        odds = generator.likeliest(text, 8)
-        return {
-            page: view.cards.written(start, text[len(start) :], bits[len(start) :], False, odds)
-        }
+    def next_character(visitor: str, form: Form) -> Form:
+        generator = service.generator(visitor, form[model], text := form[prompt] or "")
+        start, shown = text[:-max_length], text[-max_length:]
+        bits = generator.surprise(text)[len(start) :].tolist()
+        return {card: view.cards.written(start, shown, bits, False, generator.likeliest(text, 8))}
 
-    shared = [temperature, seed, corpus.chosen]
-    inputs = [prompt, model, length, top_k, top_p, ending, steer, *shared]
-    runs = view.on([write.click, prompt.submit, *starts], prose, inputs, page)
-    inputs = [first, heads, width, lines, poet, *shared]
-    runs += view.on([compose.click, first.submit, heads.submit, *poems], poem, inputs, page)
-    view.on([peek.click], look, [prompt, model], page)
+    inputs = [prompt, model, corpus, *prose_controls.values()]
+    runs = view.on([write.click, prompt.submit, *prompts], prose, inputs, card)
+    inputs = [first, poet, corpus, *poem_controls.values()]
+    runs += view.on([compose.click, first.submit, acrostic.submit, *poems], poem, inputs, card)
+    view.on([predict.click], next_character, [prompt, model], card)
     stop.click(None, cancels=runs, api_visibility="private")

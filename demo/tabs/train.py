@@ -7,163 +7,164 @@ from typing import Any
 
 import gradio as gr
 
-from demo.guard import visitor
-from demo.jobs import Done
-from demo.reading import SERIES_FIELDS, TEXT_FIELDS
-from demo.tabs.view import Form, View, offer
+from demo.guard import visitor_id
+from demo.jobs import JobResult
+from demo.service import FIT_OPTIONS
+from demo.tabs.view import Controls, Form, ModelList, View, show_download
 from nlp import DEFAULT_POET
-from rnnkit import Progress
+from rnnkit import Message, Progress
+from timeseries import ForecasterFitOptions
 
-KINDS = {"matcher": "Matching", "generator": "Writing", "forecaster": "Forecasting"}
-EXAMPLES = {
-    "faq": "A shop's FAQ",
-    "villages": "Made-up villages",
-    "weather": "Seattle's temperature",
+TASKS = {
+    "matcher": Message("Matching"),
+    "generator": Message("Writing"),
+    "forecaster": Message("Forecasting"),
 }
-_HINT = "Upload a file to see how it is read, or pick an example."
 
 
-def kind_box(view: View) -> gr.Radio:
-    choices = [(view.say(title), task) for task, title in KINDS.items()]
-    return gr.Radio(choices, value="matcher", label=view.say("Kind of model"))
+def task_control(view: View) -> gr.Radio:
+    choices = [(view.render(title), task) for task, title in TASKS.items()]
+    return gr.Radio(choices, value="matcher", label=view.render(Message("Kind of model")))
+
+
+def show_for_task(view: View, task: gr.Radio, components: list[tuple[str, Any]]) -> None:
+    """Show each component only while its task is chosen."""
+
+    def switch(chosen: str) -> list[Any]:
+        return [gr.update(visible=each == chosen) for each, _ in components]
+
+    for each, component in components:
+        component.visible = each == task.value
+    view.set(task.change, switch, [task], [component for _, component in components])
 
 
 def train_tab(view: View) -> None:
-    say, service, most = view.say, view.service, view.service.caps.train_seconds
+    _, service, max_seconds = view.render.format, view.service, view.service.caps.train_seconds
+    options = ForecasterFitOptions.options()
+    # A new model is chosen in the lists of the tabs before this one, but it may be no poet.
+    in_use = {box: kind for box, kind in view.model_lists.items() if box.value != DEFAULT_POET}
     view.heading(
-        "Train on your own file",
-        "Pairs or an FAQ for matching, a text for writing, a table with dates for forecasting.",
+        _("Train on your own file"),
+        _("Pairs or an FAQ for matching, a text for writing, a table with dates for forecasting."),
     )
+    examples = {
+        "faq": _("A shop's FAQ"),
+        "villages": _("Made-up villages"),
+        "weather": _("Seattle's temperature"),
+    }
+    hint = _("Upload a file to see how it is read, or pick an example.")
     with gr.Row():
         with gr.Column(scale=2):
-            kind = kind_box(view)
-            presets: dict[str, Form] = {
-                name: {kind: task} for name, task in zip(EXAMPLES, KINDS, strict=True)
-            }
-            file = view.picker("Upload a file to learn", EXAMPLES, "lesson", presets)
-            seconds = gr.Slider(1, most, min(20, most), step=1, label=say("Seconds at most"))
-            horizon = gr.Number(12, label=say("Steps ahead"), precision=0, visible=False)
+            task = task_control(view)
+            presets = {name: {task: each} for name, each in zip(examples, TASKS, strict=True)}
+            file = view.file_input(_("Upload a file to learn"), "train-file", examples, presets)
+            seconds = view.control(
+                options["seconds"], max_seconds, value=min(20, max_seconds), step=1
+            )
+            horizon = view.control(options["horizon"], value=12)
             with gr.Row():
-                start, stop = (
-                    gr.Button(say("Start training"), variant="primary"),
-                    gr.Button(say("Stop and keep")),
-                )
+                start = gr.Button(_("Start training"), variant="primary")
+                stop = gr.Button(_("Stop and keep"))
         with gr.Column(scale=3):
-            card = view.card(_HINT, "training")
+            card = view.card(hint, "training")
     with view.settings():
-        with gr.Row():
-            name = gr.Textbox("", label=say("Name"), placeholder=say("The file's"), max_lines=1)
-            bases = {
-                "matcher": view.models("matcher", "Matcher to start from"),
-                "generator": view.models("generator", "Generator to start from"),
-            }
-            tunes = {
-                "matcher": gr.Checkbox(True, label=say("Start from that matcher")),
-                "generator": gr.Checkbox(False, label=say("Start from that generator")),
-            }
-        boxes = view.reading(*TEXT_FIELDS, *SERIES_FIELDS)
-        again = gr.Button(say("Read the file again"), size="sm")
-    download = _own_models(view, card)
+        name = gr.Textbox("", label=_("Name"), placeholder=_("The file's"), max_lines=1)
+        panels, controls = {}, dict[str, Controls]()
+        for each, verb in FIT_OPTIONS.items():
+            with gr.Column() as panels[each]:
+                placed = {"seconds": seconds, "horizon": horizon}
+                if base := verb.options().get("base"):
+                    label, first = view.render.gettext(base.label), None if base.default else ""
+                    placed["base"] = view.models(each, label, first, optional=True)
+                controls[each] = view.controls(verb, **placed)
+        again = gr.Button(_("Read the file again"), size="sm")
+    download = _visitor_models(view, card)
 
-    def preview(who: str, form: Form) -> Form:
+    def preview(visitor: str, form: Form) -> Form:
         if not form[file.chosen]:
-            return {card: view.cards.hint(_HINT)}
-        done = service.preview(form[kind], view.given(form, file, boxes))
-        return {card: view.cards.preview(done.value, done.notes)}
+            return {card: view.cards.hint(hint)}
+        result = service.preview(form[task], *view.read(form, file, controls[form[task]]))
+        return {card: view.cards.preview(result.value, result.notes)}
 
-    def train(who: str, form: Form) -> Iterator[Form]:
-        task, seen = form[kind], list[Progress]()
-        base = form[bases[task]] if task in tunes and form[tunes[task]] else None
-        given = view.given(form, file, boxes)
-        for news in service.train(
-            who, task, given, form[seconds], base, form[horizon], form[name] or ""
-        ):
-            if isinstance(news, Done):
-                new = news.value["name"]
-                names = [model.name for model in service.store.models(who, task)]
-                chosen = {
-                    box: gr.update(choices=names, value=new)
-                    for box in users
-                    if view.lists[box] == task
+    def train(visitor: str, form: Form) -> Iterator[Form]:
+        data, values = view.read(form, file, controls[form[task]])
+        history: list[Progress] = []
+        for update in service.train(visitor, form[task], data, form[name] or "", values):
+            if isinstance(update, JobResult):
+                new = update.value["name"]
+                lists = {
+                    box: gr.update(choices=view.model_choices(visitor, contents), value=new)
+                    for box, contents in in_use.items()
+                    if contents.task == form[task]
                 }
-                yield chosen | {
-                    card: view.cards.training(_curve(seen), news.value),
-                    download: offer(service.pack(who, new)),
+                yield lists | {
+                    card: view.cards.training(_loss_curve(history), update.value),
+                    download: show_download(service.pack(visitor, new)),
                 }
             else:
-                seen.append(news)
-                yield {card: view.cards.training(_curve(seen))}
+                history.append(update)
+                yield {card: view.cards.training(_loss_curve(history))}
 
-    def halt(request: gr.Request) -> None:
-        service.stop(visitor(request))
+    def stop_training(request: gr.Request) -> None:
+        service.stop_training(visitor_id(request))
 
-    users = [box for box in view.lists if box.label == say("Model") and box.value != DEFAULT_POET]
-    reading = [file.chosen, kind, *boxes.values()]
-    view.on([*file.events, again.click, kind.input], preview, reading, card, slow=True)
-    inputs = [*reading, seconds, horizon, name, *bases.values(), *tunes.values()]
-    (run,) = view.on([start.click], train, inputs, card, [download, *users], slow=True)
-    view.changes.append(run.then)
-    view.set(stop.click, halt, [], [])
-    view.set(kind.change, lambda task: gr.update(visible=task == "forecaster"), [kind], [horizon])
+    inputs = [file.chosen, task, name, *(c for each in controls.values() for c in each.values())]
+    view.on([*file.events, again.click, task.input], preview, inputs, card, slow=True)
+    (run,) = view.on([start.click], train, inputs, card, [download, *in_use], slow=True)
+    view.model_events.append(run.then)
+    view.set(stop.click, stop_training, [], [])
+    show_for_task(view, task, [*panels.items(), ("forecaster", horizon)])
 
 
-def _curve(seen: list[Progress]) -> dict[str, Any]:
+def _loss_curve(history: list[Progress]) -> dict[str, Any]:
     """The loss as points in a picture of 600 by 150, and the latest samples."""
-    if not seen:
+    if not history:
         return {}
-    losses = [at.loss for at in seen[:: 1 + len(seen) // 200]]
+    losses = [progress.loss for progress in history[:: 1 + len(history) // 200]]
     low, high, across = min(losses), max(losses), max(len(losses) - 1, 1)
     points = (
         f"{600 * i / across:.0f},{146 - 142 * (loss - low) / (high - low or 1):.0f}"
         for i, loss in enumerate(losses)
     )
-    samples = [at for at in seen if at.sample][-3:]
     return {
         "points": " ".join(points),
-        "now": seen[-1],
+        "now": history[-1],
         "low": low,
         "high": high,
-        "samples": samples,
+        "samples": [progress for progress in history if progress.sample][-3:],
     }
 
 
-def _own_models(view: View, card: gr.HTML) -> gr.DownloadButton:
-    say, service, minutes = view.say, view.service, view.service.caps.keep_minutes
+def _visitor_models(view: View, card: gr.HTML) -> gr.DownloadButton:
+    _, service, minutes = view.render.format, view.service, view.service.caps.keep_minutes
     view.heading(
-        "Your models",
-        f"Only you can see them. One left unused for {minutes} minutes is deleted.",
+        _("Your models"),
+        _("Only you can see them. One left unused for {count} minutes is deleted.", count=minutes),
     )
-    with gr.Row(elem_id="shelf"):
-        mine = gr.Dropdown(
-            [],
-            value=None,
-            label=say("Your models"),
-            container=False,
-            filterable=False,
-            elem_id="mine",
+    with gr.Row(elem_id="your-models"):
+        model = gr.Dropdown(
+            [], value=None, label=_("Your models"), container=False, filterable=False
         )
-        download = view.download("Download the model")
-        delete = gr.Button(say("Delete"), size="md")
-        archive = view.picker("Upload a model", {}, "archive")
-    view.lists[mine] = None
+        download = view.download(_("Download the model"))
+        delete = gr.Button(_("Delete"), size="md")
+        archive = view.file_input(_("Upload a model"), "archive")
+    view.model_lists[model] = ModelList(None)
 
-    def pack(who: str, form: Form) -> Form:
-        return {
-            download: offer(service.pack(who, form[mine]))
-            if form[mine]
-            else gr.update(visible=False)
-        }
+    def pack(visitor: str, form: Form) -> Form:
+        if not form[model]:
+            return {download: gr.update(visible=False)}
+        return {download: show_download(service.pack(visitor, form[model]))}
 
-    def remove(who: str, form: Form) -> Form:
-        service.store.remove(who, form[mine])
+    def remove(visitor: str, form: Form) -> Form:
+        service.store.remove(visitor, form[model])
         return {download: gr.update(visible=False)}
 
-    def add(who: str, form: Form) -> Form:
-        model = service.unpack(who, view.given(form, archive, {}))
-        return {card: view.cards.ready(model.name)}
+    def add(visitor: str, form: Form) -> Form:
+        added = service.unpack(visitor, service.store.uploaded(form[archive.chosen]))
+        return {card: view.cards.training({}, {"name": added.name})}
 
-    view.on([mine.change], pack, [mine], card, [download])
-    events = view.on([delete.click], remove, [mine], card, [download])
+    view.on([model.change], pack, [model], card, [download])
+    events = view.on([delete.click], remove, [model], card, [download])
     events += view.on(archive.events, add, [archive.chosen], card, slow=True)
-    view.changes += [event.then for event in events]
+    view.model_events += [event.then for event in events]
     return download

@@ -1,65 +1,70 @@
-"""What the tabs of one language share: wording, cards, and the usual controls."""
+"""What the tabs of one language share: wording, cards, controls and event handling.
+
+A tab keeps no state on the server. All of it is in the form, and is checked when it comes back.
+"""
 
 from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
 
 import gradio as gr
 import jinja2
 
-from demo.guard import visitor
-from demo.i18n import translator
-from demo.reading import EXAMPLES, Given
-from demo.service import Service
-from rnnkit import InputError
-from rnnkit.stats import format_score as figure, metric_label as label
-
-_FIELDS = {
-    "a": "Column of text A (--a)",
-    "b": "Column of text B (--b)",
-    "text": "Column of texts (--text)",
-    "label": "Column of labels (--label)",
-    "answer": "Column of answers (--answer)",
-    "target": "Column to forecast (--target)",
-    "date": "Column of dates (--date)",
-    "id": "Column of series names (--id)",
-    "season": "Steps in a season (--season)",
-    "encoding": "Encoding (--encoding)",
-}
-_DAY_ORDERS = {
-    "Recognised": "",
-    "Day first (--day-first)": "true",
-    "Month first (--month-first)": "false",
-}
-_PRIVATE: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
+from demo.guard import visitor_id
+from demo.i18n import CHOICES, renderer
+from demo.service import READING_OPTIONS, Service, visitor_options
+from demo.store import EXAMPLES, Dataset
+from rnnkit import InputError, Message, Option, Options, score_cells
 
 Form = dict[Any, Any]  # by component: what is in it, or what to put there
+Controls = dict[str, Any]  # components, by the name of their option
+
+# Gradio would check a list's value against choices that it keeps in a session, and may forget.
+_EVENT: dict[str, Any] = {
+    "preprocess": False,
+    "api_visibility": "private",
+    "show_progress": "hidden",
+}
+_AUTOMATIC = Message("Automatic")
 
 
 @dataclass(frozen=True)
-class Picker:
-    """An upload button and its examples. `chosen` holds the `Given`, on the server."""
+class FileInput:
+    """An upload button and its examples."""
 
-    chosen: gr.State
+    chosen: gr.Textbox  # hidden: the name of an example, or the path of an upload
     events: list[Any]  # each fires once a choice has been made; the first, an upload
+    button: gr.UploadButton
+
+
+@dataclass(frozen=True)
+class ModelList:
+    task: str | None  # None lists the visitor's own models, of every task
+    optional: bool = False
 
 
 class View:
     def __init__(self, service: Service, language: str) -> None:
-        self.service, self.language, self.say = service, language, translator(language)
+        self.service, self.language, self.render = service, language, renderer(language)
         pages = jinja2.Environment(loader=jinja2.PackageLoader("demo"), autoescape=True)
-        pages.globals |= {"say": self.say, "label": label, "figure": figure}
+        pages.globals |= {"_": self.render.format, "render": self.render, "cells": score_cells}
         self.cards: Any = pages.get_template("cards.html").module
-        self.lists: dict[Any, str | None] = {}  # each list of models: its task, or None for own
-        self.changes: list[Any] = []  # events after which a visitor may have other models
+        self.model_lists: dict[gr.Dropdown, ModelList] = {}
+        self.model_events: list[Any] = []  # after which a visitor may have other models
 
     def on(
-        self, triggers: Sequence[Any], handle: Callable[[str, Form], Any], inputs: Sequence[Any],
-        card: gr.HTML, outputs: Sequence[Any] = (), slow: bool = False,
-    ) -> list[Any]:  # fmt: skip
+        self,
+        triggers: Sequence[Any],
+        handle: Callable[[str, Form], Any],
+        inputs: Sequence[Any],
+        card: gr.HTML,
+        outputs: Sequence[Any] = (),
+        slow: bool = False,
+    ) -> list[Any]:
         """`handle` takes the visitor and the form, and returns or yields changes to it.
 
         Bad input is shown in `card`. While `slow` work goes on, its old downloads are hidden.
@@ -68,143 +73,171 @@ class View:
 
         def run(form: Form, request: gr.Request) -> Iterator[Form]:
             if slow:
-                yield {card: self.cards.working()} | {
-                    out: gr.update(visible=False) for out in stale
-                }
+                hidden = {out: gr.update(visible=False) for out in stale}
+                yield {card: self.cards.working()} | hidden
             try:
-                changes = handle(visitor(request), form)
+                changes = handle(visitor_id(request), form)
                 yield from changes if inspect.isgenerator(changes) else [changes]
             except InputError as error:
-                yield {card: self.cards.error(self.service.store.without_paths(str(error)))}
+                yield {card: self.cards.error(self.service.store.without_paths(error.message))}
 
-        shared = {"concurrency_id": "slow" if slow else "quick", "concurrency_limit": 12}
-        return [
-            trigger(run, {*inputs}, [card, *outputs], **shared, **_PRIVATE) for trigger in triggers
-        ]
+        pool = {"concurrency_id": "slow" if slow else "quick", "concurrency_limit": 12}
+        return [trigger(run, {*inputs}, [card, *outputs], **pool, **_EVENT) for trigger in triggers]
 
-    def set(
-        self,
-        trigger: Any,
-        changes: Callable[..., Any],
-        inputs: Sequence[Any],
-        outputs: Iterable[Any],
-    ) -> Any:
+    def set(self, trigger: Any, changes: Callable, inputs: Iterable, outputs: Iterable) -> Any:
         """A change to the form that cannot fail."""
-        return trigger(changes, list(inputs), list(outputs), **_PRIVATE)
+        return trigger(changes, list(inputs), list(outputs), **_EVENT)
+
+    def fill(self, trigger: Any, changes: Form) -> Any:
+        def copies() -> Form:  # as Gradio takes an update apart when it applies it
+            return {
+                box: dict(new) if isinstance(new, dict) else new for box, new in changes.items()
+            }
+
+        return self.set(trigger, copies, [], changes)
 
     def heading(self, title: str, text: str) -> None:
         gr.HTML(self.cards.heading(title, text), padding=False)
 
-    def card(self, hint: str, name: str) -> gr.HTML:
-        return gr.HTML(self.cards.hint(hint), padding=False, elem_id=name)
-
-    def chips(self, labels: Sequence[str]) -> list[gr.Button]:
-        with gr.Row(elem_classes="chips"):
-            gr.HTML(self.cards.note("Try"), padding=False, scale=0, min_width=0)
-            return [gr.Button(text, size="sm", scale=0, min_width=0) for text in labels]
-
-    def examples(self, rows: dict[str, Form]) -> list[Any]:
-        """Buttons that fill in the form. Each event fires once it has been."""
-        buttons = zip(self.chips(list(rows)), rows.values(), strict=True)
-        return [self.set(button.click, _constant(row), [], row).then for button, row in buttons]
-
-    def picker(
-        self,
-        prompt: str,
-        examples: dict[str, str],
-        name: str,
-        presets: dict[str, Form] | None = None,
-        optional: bool = False,
-    ) -> Picker:
-        """`examples` gives the label of each; `presets` what else one fills in."""
-        chosen, say = gr.State(), self.say
-        button = gr.UploadButton(say(prompt), elem_classes="upload", elem_id=name)
-
-        def take(path: str) -> tuple[Given, Any]:
-            given = self.service.upload(path)
-            return given, gr.update(label=given.name)
-
-        events = [self.set(button.upload, take, [button], [chosen, button]).success]
-        if optional:
-            cleared = {chosen: None, button: gr.update(label=say(prompt))}
-            self.set(gr.Button(say("Clear"), size="sm").click, _constant(cleared), [], cleared)
-        labels = [say(text) for text in examples.values()]
-        chips = dict(zip(examples, self.chips(labels) if labels else [], strict=True))
-        for example, chip in chips.items():
-            filled = {chosen: EXAMPLES[example], button: gr.update(label=say(prompt))}
-            filled |= (presets or {}).get(example, {})
-            events.append(self.set(chip.click, _constant(filled), [], filled).then)
-        return Picker(chosen, events)
-
-    def models(
-        self, task: str, title: str = "Model", first: str | None = None, several: bool = False
-    ) -> gr.Dropdown:
-        names = [model.name for model in self.service.store.models("", task)]
-        value = first if first in names else names[0]
-        box = gr.Dropdown(
-            names,
-            value=[value] if several else value,
-            multiselect=several,
-            label=self.say(title),
-            filterable=False,
-        )
-        self.lists[box] = task
-        return box
+    def card(self, hint: str, id: str) -> gr.HTML:
+        return gr.HTML(self.cards.hint(hint), padding=False, elem_id=id)
 
     def settings(self) -> gr.Accordion:
-        return gr.Accordion(self.say("Settings"), open=False)
-
-    def reading(self, *names: str) -> dict[str, Any]:
-        """Boxes that overrule how a file is read."""
-        say, boxes = self.say, dict[str, Any]()
-        with gr.Row():
-            for name in (*names, "encoding"):
-                if name == "day_first":
-                    orders = [(say(text), value) for text, value in _DAY_ORDERS.items()]
-                    boxes[name] = gr.Dropdown(orders, value="", label=say("Order of dates"))
-                else:
-                    boxes[name] = gr.Textbox(
-                        label=say(_FIELDS[name]), placeholder=say("Recognised"), max_lines=1
-                    )
-        return boxes
-
-    def given(self, form: Form, picker: Picker, boxes: dict[str, Any]) -> Given:
-        if (given := form[picker.chosen]) is None:
-            raise InputError("Choose a file first, or pick an example.")
-        if given in EXAMPLES.values():  # what was typed for another file is not about this one
-            return given
-        self.service.store.upload(given.source)
-        return given.read_as({name: form[box] for name, box in boxes.items()})
+        return gr.Accordion(self.render(Message("Settings")), open=False)
 
     def download(self, title: str) -> gr.DownloadButton:
-        return gr.DownloadButton(self.say(title), visible=False, size="md")
+        return gr.DownloadButton(title, visible=False, size="md")
 
-    def refresh_lists(self, load: Any) -> None:
+    def examples(self, forms: dict[str, Form]) -> list[Any]:
+        """Buttons, by their labels, that fill in the form. Each event fires once it has been."""
+        with gr.Row(elem_classes="chips"):
+            gr.HTML(self.cards.try_these(), padding=False, scale=0, min_width=0)
+            return [
+                self.fill(gr.Button(label, size="sm", scale=0, min_width=0).click, form).then
+                for label, form in forms.items()
+            ]
+
+    def file_input(
+        self,
+        label: str,
+        id: str,
+        examples: dict[str, str] | None = None,
+        presets: dict[str, Form] | None = None,
+    ) -> FileInput:
+        """`examples` has the label of each, and `presets` what else one fills in."""
+        button = gr.UploadButton(label, elem_classes="upload", elem_id=id)
+        chosen = gr.Textbox("", visible=False, container=False)
+
+        def choose(upload: dict) -> tuple[str, Any]:
+            file = self.service.store.uploaded(upload)
+            return str(file), gr.update(label=file.name)
+
+        uploaded = self.set(button.upload, choose, [button], [chosen, button]).success
+        forms = {
+            title: {chosen: name, button: gr.update(label=label)} | (presets or {}).get(name, {})
+            for name, title in (examples or {}).items()
+        }
+        return FileInput(chosen, [uploaded, *(self.examples(forms) if forms else [])], button)
+
+    def optional_file(self, label: str, id: str) -> gr.Textbox:
+        with gr.Row(elem_classes="optional"):
+            file = self.file_input(label, id)
+            clear = gr.Button(self.render(Message("Clear")), size="sm", scale=0, min_width=70)
+        self.fill(clear.click, {file.chosen: "", file.button: gr.update(label=label)})
+        return file.chosen
+
+    def control(self, option: Option, slider_to: float | None = None, **changes: Any) -> Any:
+        """The component for an option, with its label, default and bounds."""
+        label, automatic = self.render.gettext(option.label), self.render(_AUTOMATIC)
+        shown: dict[str, Any] = {"label": label, "value": option.default} | changes
+        if option.type is Path:
+            return self.optional_file(label, option.name)
+        if option.type is bool and option.default is not None:
+            return gr.Checkbox(**shown)
+        if option.type is bool or get_origin(option.type) is Literal:
+            choices = [
+                (self.render(CHOICES.get(str(value), value)), value)
+                for value in get_args(option.type) or ("True", "False")
+            ]
+            shown["value"] = shown["value"] or ""
+            return gr.Dropdown([(automatic, ""), *choices], filterable=False, **shown)
+        if option.type is str or option.repeatable:
+            reads_file = option.name in READING_OPTIONS
+            return gr.Textbox(placeholder=automatic if reads_file else "", max_lines=1, **shown)
+        step = shown.setdefault("step", 1 if option.type is int else 0.05)
+        low = option.low if option.above is None else option.above + step
+        if slider_to:
+            return gr.Slider(low or 0, slider_to, **shown)
+        return gr.Number(minimum=low, maximum=option.high, placeholder=automatic, **shown)
+
+    def controls(self, verb: type[Options], **placed: Any) -> Controls:
+        """One for each of a verb's options. Those that the tab has not `placed` are made here."""
+        options = visitor_options(verb)
+        missing = [option for name, option in options.items() if name not in placed]
+        with gr.Row():
+            placed |= {o.name: self.control(o) for o in missing if o.type is not Path}
+        placed |= {o.name: self.control(o) for o in missing if o.type is Path}
+        return {name: placed[name] for name in options}
+
+    def read(self, form: Form, file: FileInput, controls: Controls) -> tuple[Dataset, dict]:
+        """The chosen file, and the options."""
+        values = values_of(form, controls)
+        if example := EXAMPLES.get(form[file.chosen]):  # which another file's columns do not suit
+            return example, {k: v for k, v in values.items() if k not in READING_OPTIONS}
+        return Dataset(self.service.store.uploaded(form[file.chosen])), values
+
+    def models(
+        self,
+        task: str,
+        label: str = "",
+        first: str | None = None,
+        optional: bool = False,
+        multiselect: bool = False,
+    ) -> gr.Dropdown:
+        """A list of models. An `optional` one has the choice of none, whose value is empty."""
+        contents = ModelList(task, optional)
+        choices = self.model_choices("", contents)
+        value = first if first in [name for _, name in choices] else choices[0][1]
+        box = gr.Dropdown(
+            choices,
+            value=[value] if multiselect else value,
+            label=label or self.render(Message("Model")),
+            filterable=False,
+            multiselect=multiselect,
+        )
+        self.model_lists[box] = contents
+        return box
+
+    def model_choices(self, visitor: str, contents: ModelList) -> list[tuple[str, str]]:
+        store = self.service.store
+        models = (
+            store.models(visitor, contents.task) if contents.task else store.owned(visitor)[::-1]
+        )
+        none = [(self.render(CHOICES["None"]), "")] if contents.optional else []
+        return [(model.name, model.name) for model in models] + none
+
+    def refresh_model_lists(self, load: Any) -> None:
         """Keep each list of models in step with the visitor's own, on loading and on a change."""
 
         def refresh(request: gr.Request, *values: Any) -> list[Any]:
-            changes, who, store = [], visitor(request), self.service.store
-            for task, value in zip(self.lists.values(), values, strict=True):
-                names = [
-                    m.name for m in (store.models(who, task) if task else store.owned(who)[::-1])
-                ]
+            changes = []
+            for contents, value in zip(self.model_lists.values(), values, strict=True):
+                choices = self.model_choices(visitor_id(request), contents)
+                names = [name for _, name in choices]
                 if isinstance(value, list):
                     value = [name for name in value if name in names]
-                elif value not in names or not task:
+                elif value not in names or not contents.task:
                     value = next(iter(names), None)
-                changes.append(gr.update(choices=names, value=value))
+                changes.append(gr.update(choices=choices, value=value))
             return changes
 
-        for trigger in (load, *self.changes):
-            trigger(refresh, [*self.lists], [*self.lists], preprocess=False, **_PRIVATE)
+        for trigger in (load, *self.model_events):
+            self.set(trigger, refresh, self.model_lists, self.model_lists)
 
 
-def _constant(changes: Form) -> Callable[[], Form]:
-    """Gradio takes an update apart as it applies it, so each call gets copies."""
-    return lambda: {
-        box: dict(new) if isinstance(new, dict) else new for box, new in changes.items()
-    }
+def values_of(form: Form, controls: Controls) -> dict[str, Any]:
+    return {name: form[control] for name, control in controls.items()}
 
 
-def offer(path: object) -> Any:
+def show_download(path: Path) -> Any:
     return gr.update(value=str(path), visible=True)

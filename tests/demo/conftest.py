@@ -5,14 +5,14 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from demo.app import launch
-from demo.caps import Caps
+from demo.guard import Caps
 from demo.service import Service
-from demo.store import offered
+from demo.store import shared_models
 
 
 @pytest.fixture(scope="session")
 def service():
-    return Service(offered([]), Caps(upload_mb=20, rows=5000, models=2), "cpu")
+    return Service(shared_models([]), Caps(upload_mb=20, rows=5000, models=2), "cpu")
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import os
 import time
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import httpx
 import pandas as pd
@@ -12,10 +13,9 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
 from demo.app import launch
-from demo.caps import Caps
-from demo.jobs import Done, Jobs
-from demo.reading import EXAMPLES
-from demo.store import offered
+from demo.guard import Caps
+from demo.jobs import JobResult, Jobs
+from demo.store import EXAMPLES, shared_models
 from eval import SAMPLES
 from rnnkit import InputError
 from timeseries import airline
@@ -138,28 +138,100 @@ def test_an_uploaded_model_stays_in_its_folder_and_is_checked(
 def test_a_job_is_held_to_its_time_and_memory(served):
     jobs = Jobs(Caps(job_seconds=1))
     with pytest.raises(InputError, match="took over 1 s"):
-        jobs.call(time.sleep, 30)
+        jobs.run(time.sleep, 30)
     if os.uname().sysname == "Linux":
         with pytest.raises(InputError, match="more memory"):
-            jobs.call(bytearray, 5 * 10**9)
-    assert jobs.call(abs, -1) == Done(1, [])
+            jobs.run(bytearray, 5 * 10**9)
+    assert jobs.run(abs, -1) == JobResult(1, [])
 
 
-def test_plain_calls_are_cheap_and_push_out_no_open_tab(served, monkeypatch):
-    sessions = served.app.state_holder
-    monkeypatch.setattr(sessions, "capacity", len(sessions.session_data) + 3)
-    sessions["a tab"].state_data[0] = True
-    for number in range(9):
-        assert not any(sessions[f"call {number}"].config_values.values())
-    assert "a tab" in sessions
-    assert len(sessions.session_data) == sessions.capacity
+def test_a_new_session_describes_no_component(served):
+    descriptions = served.app.state_holder["a plain call"].config_values
+    assert descriptions
+    assert not any(descriptions.values())
+
+
+def test_arguments_keep_their_names_places_and_defaults(served):
+    def signature(endpoint):
+        return ", ".join(
+            p["parameter_name"] + f"={p['parameter_default']!r}" * p["parameter_has_default"]
+            for p in endpoint["parameters"]
+        )
+
+    endpoints = served.get_api_info()["named_endpoints"]
+    assert {name: signature(endpoint) for name, endpoint in endpoints.items()} == {
+        "/match": "a, b, model=''",
+        "/score": "file, model='', options=None",
+        "/search": "file, query, k=5, model='', options=None",
+        "/dedupe": "file, threshold=None, model='', options=None, against=None",
+        "/generate": "prompt='', length=200, temperature=0.8, seed=None, model='', top_k=0, "
+        "top_p=1.0, stop='', loop_control=True",
+        "/poem": "first_line='', acrostic='', width=None, lines=None, seed=None, model='tang', "
+        "temperature=0.8",
+        "/forecast": "file=None, horizon=12, model='', options=None",
+        "/train": "file, kind='matcher', seconds=20, base='', horizon=12, name='', options=None",
+        "/add_model": "file",
+        "/models": "",
+        "/evaluate": "file, kind='matcher', model='', horizon=None, train=None, options=None, "
+        "faq=None",
+    }
+
+
+def test_loop_control_temperature_against_and_faq_take_effect(client, wells, tang, write):
+    looping = client.predict("The", 300, 0, loop_control=False, api_name="/generate")
+    assert looping == wells.generate("The", 300, 0, loop_control=False)
+    assert looping != wells.generate("The", 300, 0)
+    poem = client.predict(seed=1, temperature=1.5, api_name="/poem")
+    assert poem == tang.poem(seed=1, temperature=1.5) != tang.poem(seed=1)
+    new, known = write("怎么退货\n今天下雨\n今天下雨\n", "new.txt"), write("怎么退货\n", "old.txt")
+    summary, kept, _ = client.predict(
+        handle_file(new), against=handle_file(known), api_name="/dedupe"
+    )
+    assert Path(kept).read_text("utf-8-sig").split() == ["今天下雨", "今天下雨"]
+    summary, _, _ = client.predict(FAQ, faq=FAQ, api_name="/evaluate")
+    assert summary["scores"]["general"]["top_1"] == 100
+
+
+def test_options_may_be_text_and_those_of_other_tables_are_passed_over(client):
+    options = {"season": "6", "signed": "True", "missing": "112, 118", "a": "x", "date": " "}
+    summary, _ = client.predict(options=options, api_name="/forecast")
+    assert "season: 6." in summary["notes"][0]
+    assert any("of 118 as missing" in note for note in summary["notes"])
+    for options, message in [
+        ({"sesaon": 6}, "no option 'sesaon'"),
+        ({"season": "x"}, "`season` must be a whole number"),
+        ([1], "must be a dictionary"),
+    ]:
+        with pytest.raises(AppError, match=message):
+            client.predict(options=options, api_name="/forecast")
+
+
+def test_no_option_gives_a_server_path_a_device_or_a_budget_in_steps(client, toy_matcher, tmp_path):
+    toy_matcher.save(tmp_path / "m")
+    path = str(SAMPLES / "shop_faq.csv")
+    for endpoint, name, value, message in [
+        ("/dedupe", "against", path, "no longer here"),
+        ("/dedupe", "against", {"path": path}, "no longer here"),
+        ("/evaluate", "train", path, "no longer here"),
+        ("/evaluate", "faq", path, "no longer here"),
+        ("/train", "validation", path, "no longer here"),
+        ("/train", "dictionary", path, "no longer here"),
+        ("/train", "base", str(tmp_path / "m"), "no model called"),
+        ("/train", "checkpoint", path, "no option"),
+        ("/train", "device", "cpu", "no option"),
+        ("/train", "steps", 10**9, "no option"),
+        ("/train", "seconds", 9999, "from 1 to 300"),
+        ("/train", "seconds", None, "from 1 to 300"),
+    ]:
+        with pytest.raises(AppError, match=message):
+            client.predict(FAQ, options={name: value}, api_name=endpoint)
 
 
 def test_one_training_run_goes_at_a_time(service, served):
-    first = service.train("one", "generator", EXAMPLES["villages"], 60, None, 1, "")
+    first = service.train("one", "generator", EXAMPLES["villages"], "", {"seconds": 60})
     next(first)
     with pytest.raises(InputError, match="Another model"):
-        next(service.train("two", "generator", EXAMPLES["villages"], 60, None, 1, ""))
+        next(service.train("two", "generator", EXAMPLES["villages"], "", {"seconds": 60}))
     first.close()
     assert not service.jobs._training.locked()
 
@@ -189,5 +261,7 @@ def test_a_password_from_the_environment(service, monkeypatch):
 
 def test_the_owners_model_is_offered_first_and_hides_no_other(toy_matcher, tmp_path):
     toy_matcher.save(tmp_path / "atec")
-    names = [model.name for model in offered([str(tmp_path / "atec")]) if model.task == "matcher"]
+    names = [
+        model.name for model in shared_models([str(tmp_path / "atec")]) if model.task == "matcher"
+    ]
     assert names == ["atec-2", "general", "atec"]

@@ -45,7 +45,7 @@ def test_match(visit, write):
     assert scored[["note", "is_match"]].to_numpy().tolist() == [["<u>x</u>", True], ["y", False]]
 
 
-def test_search_and_duplicates(visit):
+def test_search_and_duplicates(visit, write):
     press(page := visit(), "Search", "tab")
     press(page, "A shop's FAQ")
     expect(page.locator("#hits .answer")).to_contain_text("邮")
@@ -55,6 +55,11 @@ def test_search_and_duplicates(visit):
     press(page, "Customers' questions")
     expect(page.locator("#groups")).to_contain_text("how can I reset my password")
     assert "kept_text" in pd.read_csv(download(page, "Download the duplicates"))
+    page.get_by_role("button", name="Settings").locator("visible=true").click()
+    upload(page, "against", write("how can I reset my password\n", "known.txt"))
+    expect(page.locator("#against")).to_contain_text("known.txt")
+    press(page, "Look for duplicates again")
+    expect(page.locator("#groups .group")).to_have_count(1)
 
 
 def test_prose_streams_and_stops_and_a_poem_has_its_acrostic(visit):
@@ -83,7 +88,12 @@ def test_forecast_and_evaluate_in_chinese_on_a_phone(visit, write):
     expect(page.locator("#plot .scatterlayer .trace").first).to_be_attached()
     assert len(pd.read_csv(download(page, "下载预测结果"))) == 24
     upload(page, "series", write("日期,销量\n01/02/2024,1\n03/04/2024,2\n09/05/2024,3\n"))
-    expect(page.locator("#backtest")).to_contain_text("请在设置中选择日期顺序")
+    expect(page.locator("#backtest")).to_contain_text("请选择“日在月前：是”或“日在月前：否”")
+    page.get_by_role("button", name="设置").locator("visible=true").click()
+    page.get_by_label("日在月前").locator("visible=true").click()
+    press(page, "是", "option")
+    press(page, "预测")
+    expect(page.locator("#backtest")).not_to_contain_text(re.compile("日在月前|正在处理"))
     press(page, "评估", "tab")
     press(page, "借贷问题")
     report = page.frame_locator("#report iframe").locator("body")
@@ -92,11 +102,11 @@ def test_forecast_and_evaluate_in_chinese_on_a_phone(visit, write):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-def test_train_on_a_gbk_faq_search_it_and_keep_it_from_others(visit, write, tmp_path):
+def test_train_on_a_gbk_faq_search_it_and_keep_it_from_others(visit, served, write, tmp_path):
     faq = write((SAMPLES / "shop_faq.csv").read_text("utf-8"), "店铺.csv", "gbk")
     page, stranger = visit(), visit()
     press(page, "Train", "tab")
-    upload(page, "lesson", faq)
+    upload(page, "train-file", faq)
     expect(page.locator("#training")).to_contain_text("怎么申请退货")
     page.get_by_label("number input for Seconds at most").fill("3")
     press(page, "Start training")
@@ -113,14 +123,18 @@ def test_train_on_a_gbk_faq_search_it_and_keep_it_from_others(visit, write, tmp_
     page.get_by_label("Your question").fill("退的钱几天能到")
     upload(page, "faq", faq)
     expect(page.locator("#hits .answer")).to_contain_text("三个工作日")
+    served.app.state_holder.session_data.clear()  # as many plain calls of the API would
+    page.get_by_label("Your question").fill("邮费多少")
+    press(page, "Ask")
+    expect(page.locator("#hits .answer")).to_contain_text("邮")
 
     for tab in (page, stranger):
         tab.reload()
         press(tab, "Train", "tab")
-    expect(page.locator("#mine input")).to_have_value("店铺")
+    expect(page.locator("#your-models input[role]")).to_have_value("店铺")
     upload(stranger, "archive", archive)
-    expect(stranger.locator("#mine input")).to_have_value("copy")
-    stranger.locator("#mine input").click()
+    expect(stranger.locator("#your-models input[role]")).to_have_value("copy")
+    stranger.locator("#your-models input[role]").click()
     expect(stranger.get_by_role("option")).to_have_count(1)
 
 
