@@ -226,12 +226,14 @@ class Service:
                 )
             if name not in offered or value in (None, ""):
                 continue
-            if offered[name].type is Path:
+            option = offered[name]
+            is_prose = option.type is str and not issubclass(verb, FileOptions)  # as a stop text is
+            if option.type is Path:
                 parsed[name] = self.store.uploaded(value)
-            elif not isinstance(value, str) or not issubclass(verb, FileOptions):
-                parsed[name] = value  # a stop text keeps its spaces
+            elif not isinstance(value, str) or is_prose:
+                parsed[name] = value
             elif text := value.strip()[:200]:
-                parsed[name] = _from_text(offered[name], text)
+                parsed[name] = _from_text(option, text)
         return verb.of(parsed)
 
     def _load(self, visitor: str, task: str, name: str | None) -> Any:

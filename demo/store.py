@@ -192,6 +192,7 @@ class Store:
         def shorten(text: str) -> str:
             for model in self.shared:
                 text = text.replace(str(model.path), model.name)
+            text = text.replace(f"{SAMPLES}{os.sep}", "")
             return re.sub(re.escape(str(self.root)) + r"[\\/]\w+[\\/]\w+[\\/]", "", text)
 
         return edit_arguments(message, shorten)

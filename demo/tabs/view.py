@@ -161,21 +161,23 @@ class View:
             ]
             shown["value"] = shown["value"] or ""
             return gr.Dropdown([(automatic, ""), *choices], filterable=False, **shown)
-        if option.type is str or option.repeatable:
-            reads_file = option.name in READING_OPTIONS
-            return gr.Textbox(placeholder=automatic if reads_file else "", max_lines=1, **shown)
+        if option.type is str or shown["value"] is None:  # a `gr.Number` would show None as 0
+            is_text = option.type is str and option.name not in READING_OPTIONS
+            return gr.Textbox(placeholder="" if is_text else automatic, max_lines=1, **shown)
         step = shown.setdefault("step", 1 if option.type is int else 0.05)
         low = option.low if option.above is None else option.above + step
         if slider_to:
             return gr.Slider(low or 0, slider_to, **shown)
-        return gr.Number(minimum=low, maximum=option.high, placeholder=automatic, **shown)
+        return gr.Number(minimum=low, maximum=option.high, **shown)
 
     def controls(self, verb: type[Options], **placed: Any) -> Controls:
         """One for each of a verb's options. Those that the tab has not `placed` are made here."""
         options = visitor_options(verb)
         missing = [option for name, option in options.items() if name not in placed]
         with gr.Row():
-            placed |= {o.name: self.control(o) for o in missing if o.type is not Path}
+            placed |= {
+                o.name: self.control(o, min_width=220) for o in missing if o.type is not Path
+            }
         placed |= {o.name: self.control(o) for o in missing if o.type is Path}
         return {name: placed[name] for name in options}
 

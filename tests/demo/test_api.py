@@ -236,6 +236,11 @@ def test_one_training_run_goes_at_a_time(service, served):
     assert not service.jobs._training.locked()
 
 
+def test_an_examples_notes_name_no_folder(service):
+    notes = service.preview("matcher", EXAMPLES["faq"], {}).notes
+    assert notes[0].startswith("shop_faq.csv: ")
+
+
 def test_what_is_left_unused_is_deleted(service, monkeypatch):
     (path := service.store.new_folder(served=False) / "model").mkdir()
     service.store.add("idle", "matcher", "old", path, None)

@@ -62,7 +62,7 @@ def test_search_and_duplicates(visit, write):
     expect(page.locator("#groups .group")).to_have_count(1)
 
 
-def test_prose_streams_and_stops_and_a_poem_has_its_acrostic(visit):
+def test_prose_streams_and_stops_and_a_poem_has_its_acrostic(visit, wells):
     press(page := visit(), "Continue", "tab")
     text = page.locator("#written .text")
     press(page, "At dawn the Martians")
@@ -73,7 +73,14 @@ def test_prose_streams_and_stops_and_a_poem_has_its_acrostic(visit):
     page.wait_for_timeout(500)
     assert text.text_content() == stopped
     assert len(stopped) < 620
+    page.get_by_role("button", name="Settings").locator("visible=true").click()
+    expect(page.get_by_label("Seed").locator("visible=true")).to_have_value("")
+    page.get_by_label("Seed").locator("visible=true").fill("1")
+    press(page, "Write")
+    expect(page.locator("#written .odds")).to_be_visible()
+    assert text.text_content() == wells.generate("At dawn the Martians", 600, seed=1)
     press(page, "Next?")
+    expect(text).to_have_text("At dawn the Martians")
     expect(page.locator("#written .odds kbd").first).to_have_text("␣")
     press(page, "Poem", "tab")
     press(page, "新年快乐")
