@@ -25,13 +25,19 @@ from timeseries import BacktestOptions
 File = gr.FileData
 
 
-def add_endpoints(service: Service) -> None:
-    def endpoint(names: str, verb: type[Options] = Options, **defaults: Any) -> Callable:
+def add_endpoints(service: Service) -> dict[str, list[Any]]:
+    """Give each endpoint's defaults, with None for an argument that has none."""
+    defaults: dict[str, list[Any]] = {}
+
+    def endpoint(names: str, verb: type[Options] = Options, **overrides: Any) -> Callable:
         """`names` are its arguments in order: the function's own, and options of `verb`."""
-        return lambda function: gr.api(
-            _handler(function, _parameters(function, names.split(), verb, defaults), service),
-            api_name=function.__name__,
-        )
+
+        def add(function: Callable) -> None:
+            name, parameters = function.__name__, _parameters(function, names, verb, overrides)
+            defaults[name] = [None if p.default is p.empty else p.default for p in parameters]
+            gr.api(_handler(function, parameters, service), api_name=name)
+
+        return add
 
     def dataset(file: File) -> Dataset:
         return Dataset(service.store.uploaded(file))
@@ -125,6 +131,8 @@ def add_endpoints(service: Service) -> None:
         result, report, predictions = service.evaluate(visitor, kind, names, dataset(file), values)
         return _summary(result, "verdicts", "scores"), _download(report), _download(predictions)
 
+    return defaults
+
 
 def _summary(result: JobResult, *names: str) -> dict:
     """NaN becomes None, which JSON can carry."""
@@ -137,13 +145,11 @@ def _download(path: Path) -> Any:
 
 
 def _parameters(
-    function: Callable, names: list[str], verb: type[Options], defaults: dict[str, Any]
+    function: Callable, order: str, verb: type[Options], defaults: dict[str, Any]
 ) -> list[Parameter]:
     """The verb's other options go in the `options` dictionary or, where there is none, last."""
-    kind, options = (
-        Parameter.POSITIONAL_OR_KEYWORD,
-        {} if verb is Options else visitor_options(verb),
-    )
+    names, kind = order.split(), Parameter.POSITIONAL_OR_KEYWORD
+    options = {} if verb is Options else visitor_options(verb)
     parameters = {"options": Parameter("options", kind, default=None, annotation=dict | None)}
     for name, option in options.items():
         hint = File | None if option.type is Path else option.hint

@@ -62,15 +62,17 @@ def _page(view: View, page: gr.Blocks) -> None:
     view.refresh_model_lists(page.load)
 
 
-def build(service: Service) -> gr.Blocks:
+def build(service: Service) -> tuple[gr.Blocks, Middleware]:
+    """The page, and the guard that must stand before it."""
     page = gr.Blocks(title="rnnkit", analytics_enabled=False, fill_width=True)
     page.default_config = _CheapSessions(page)
     with page:
         _page(View(service, "en"), page)
-        add_endpoints(service)
+        defaults = add_endpoints(service)
     with page.route(LANGUAGES["zh"], "/zh", show_in_navbar=False):
         _page(View(service, "zh"), page)
-    return page.queue(max_size=service.caps.queue, default_concurrency_limit=8)
+    page.queue(max_size=service.caps.queue, default_concurrency_limit=8)
+    return page, Middleware(Guard, store=service.store, defaults=defaults)
 
 
 def launch(service: Service, port: int | None = None, public: bool = False) -> gr.Blocks:
@@ -89,7 +91,7 @@ def launch(service: Service, port: int | None = None, public: bool = False) -> g
     )
     password = os.environ.get("RNNKIT_PASSWORD", "").encode()
     service.warm_up()
-    page = build(service)
+    page, guard = build(service)
     try:
         page.launch(
             server_name="0.0.0.0" if public else "127.0.0.1",
@@ -107,7 +109,7 @@ def launch(service: Service, port: int | None = None, public: bool = False) -> g
             max_file_size=service.caps.upload_mb * 10**6,
             max_threads=64,
             state_session_capacity=500,
-            app_kwargs={"middleware": [Middleware(Guard, store=service.store)]},
+            app_kwargs={"middleware": [guard]},
             run_history=False,
             enable_monitoring=False,
             ssr_mode=False,

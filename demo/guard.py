@@ -73,8 +73,8 @@ def visitor_id(request: gr.Request) -> str:
 class Guard:
     """ASGI middleware that refuses what is too large or names an address, and sets the cookie."""
 
-    def __init__(self, app: ASGIApp, store: Store) -> None:
-        self.app, self.store = app, store
+    def __init__(self, app: ASGIApp, store: Store, defaults: dict[str, list[Any]]) -> None:
+        self.app, self.store, self.defaults = app, store, defaults
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -116,8 +116,19 @@ class Guard:
         if size > _BODY_BYTES:
             return 413, "The request is too large."
         body = await request.body()
-        unread.append({"type": "http.request", "body": body})
+        filled = _with_defaults(body, self.defaults.get(path.rstrip("/").rpartition("/")[2], []))
+        unread.append({"type": "http.request", "body": filled})
         return (400, "Upload the file; an address is not fetched.") if _names_url(body) else None
+
+
+def _with_defaults(body: bytes, defaults: list[Any]) -> bytes:
+    """Gradio refuses a plain call that leaves out the last arguments of its endpoint."""
+    try:
+        call = json.loads(body) if defaults else {}
+        call["data"] += defaults[len(call["data"]) :]
+    except (ValueError, RecursionError, LookupError, TypeError):
+        return body  # Gradio says what is wrong with it
+    return json.dumps(call).encode()
 
 
 def _names_url(body: bytes) -> bool:

@@ -164,7 +164,7 @@ class Options:
         parameters = inspect.signature(cls).parameters
         for name in cls.options():
             if name not in values and parameters[name].default is inspect.Parameter.empty:
-                raise InputError("{name} is missing.", name=name)
+                raise InputError("{name} is missing.", name=option_name(name))
         return cls(**values)
 
     def keywords(self, of: type[Options] | None = None, /, **changes: Any) -> dict[str, Any]:

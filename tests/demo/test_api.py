@@ -113,6 +113,14 @@ def test_a_request_cannot_name_a_path_or_an_address(served, write):
     assert httpx.post(f"{api}/run/match", json={"data": ["a" * 10**6, "b"]}).status_code == 413
 
 
+def test_a_plain_call_may_leave_out_its_last_arguments(served, wells):
+    def call(*data):
+        return httpx.post(f"{served.local_url}gradio_api/run/generate", json={"data": data}).json()
+
+    assert call("The", 20, 0.8, 1, "", 0, 1, "")["data"] == [wells.generate("The", 20, seed=1)]
+    assert len(call("The")["data"][0]) == 203
+
+
 def test_an_uploaded_model_stays_in_its_folder_and_is_checked(
     client, service, toy_matcher, tmp_path
 ):

@@ -35,7 +35,7 @@ VERBS = [
 
 @pytest.fixture(scope="module")
 def endpoints(service):
-    return build(service).get_api_info()["named_endpoints"]
+    return build(service)[0].get_api_info()["named_endpoints"]
 
 
 @pytest.mark.parametrize(("verb", "words", "endpoint", "tab"), VERBS)

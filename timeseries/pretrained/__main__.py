@@ -44,6 +44,8 @@ def build(name: str, data: Path | None, run: Run) -> Forecaster:
         model = Forecaster(load_weights(GeneralNetwork(), weights), outcome=outcome)
     elif data:
         model = weather.fit_jena(weather.load_jena(data), **run.or_steps(JENA_STEPS))
+        if not model.config:  # it did not beat general, and is not to be saved as jena
+            raise InputError(model.choice)
     else:
         raise InputError("Give Jena's readings with --data.")
     model.card = (PRETRAINED_DIR / name / "README.md").read_text("utf-8")
