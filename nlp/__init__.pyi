@@ -72,4 +72,19 @@ from .pretrained.wells_recipe import (
 )
 from .tokenizer import nearest_character_ids as nearest_character_ids
 
+# isort: split
+# What the benchmarks share with their peers, so that only the engine differs.
+from .generation.copy_mechanism import new_window as new_window, update_matches as update_matches
+from .generation.network import CharacterNetwork as CharacterNetwork
+from .generation.sampling import sample_token as sample_token
+from .generation.train import BpttBatches as BpttBatches
+from .matching.dedupe import (
+    CANDIDATES as CANDIDATES,
+    MIN_COSINE as MIN_COSINE,
+    default_threshold as default_threshold,
+)
+from .matching.neighbours import nearest as nearest
+from .normalize import normalize_checked as normalize_checked
+from .sequences import batches_by_length as batches_by_length
+
 PRETRAINED_DIR: pathlib.Path

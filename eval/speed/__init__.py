@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from eval.results import Context, Result
-from eval.speed.generation import generation_speed
-from eval.speed.matching import matching_speed
 
 
-def races(context: Context) -> list[Result]:
-    return [*matching_speed(context), *generation_speed()]
+def speed_peers(context: Context) -> list[Result]:
+    # These import torch, which a process that measures a command's memory must be without.
+    from eval.speed import generation, matching
+
+    return [*matching.races(context), *map(generation.race_peers, ("wells", "tang"))]

@@ -1,49 +1,40 @@
-"""One stream of sampled text from the same network, run in several ways."""
+"""The generator's speed: sampling beside other engines, and training beside a plain loop."""
 
 from __future__ import annotations
 
+import math
+import time
+from dataclasses import replace
+
 import numpy as np
 import torch
+from torch.nn import functional
 
+import nlp
 from eval import SAMPLES
-from eval.results import Result
-from eval.speed.onnx import onnx_session
-from eval.speed.timing import Runner, has, peers_note, race
-from nlp import GenerateOptions, Generator, TextbookGenerator
-from nlp.generation import copy_mechanism
-from nlp.generation.network import CharacterNetwork, nats_per_character
-from nlp.generation.sampling import sample_token
-from rnnkit import read_text
-from rnnkit.nn.recurrent import load_weights
+from eval.results import Context, Result
+from eval.speed.harness import Runner, has, onnx_session, peers_note, race
+from nlp import GenerateOptions, Generator, Plan, TextbookGenerator
+from rnnkit import read_text, seeded
 
 _LENGTH = 2000
+_PLAIN_SECONDS = 40
+_TEMPERATURE = GenerateOptions.temperature
 
 
-def generation_speed() -> list[Result]:
-    return [_race(name) for name in ("wells", "tang")]
-
-
-def _race(name: str) -> Result:
+def race_peers(name: str) -> Result:
     generator = Generator.load(name, "cpu")
-    network = CharacterNetwork(len(generator.vocabulary), generator.shape)
-    load_weights(network, generator.weights).eval()
-    textbook = TextbookGenerator(network, generator.vocabulary)
     runners = {
         "rnnkit": lambda: len(generator.generate("", _LENGTH)),
-        "Textbook loop over nn.LSTM": lambda: len(
-            textbook.generate("\n", _LENGTH, GenerateOptions.temperature)
-        ),
         "rnnkit, 16 samples in a batch": lambda: sum(
             map(len, generator.samples("", 16, length=_LENGTH // 4))
         ),
     }
-    if has("onnxruntime", "onnx"):
-        runners["ONNX Runtime step loop, float32"] = onnx_loop(generator, network, int8=False)
-        runners["ONNX Runtime step loop, int8"] = onnx_loop(generator, network, int8=True)
-    rows = race(runners, "characters")
+    rows = race(runners | sampling_peers(generator), "characters")
     text = read_text(SAMPLES / ("verse.txt" if name == "tang" else "prose.txt"))
-    exact = nats_per_character(network, generator.vocabulary.character_ids("\n" + text)) / np.log(2)
-    rows["rnnkit"]["percent_more_bits"] = 100 * (generator.bits_per_character(text) / exact - 1)
+    float32 = TextbookGenerator(generator.torch_network(), generator.vocabulary)
+    ratio = generator.bits_per_character(text) / float32.bits_per_character("\n" + text)
+    rows["rnnkit"]["percent_more_bits"] = 100 * (ratio - 1)
     method = (
         f"{_LENGTH:,} characters on the CPU, sampling included; the peers do no loop control. The "
         f"bits are those of rnnkit's int8 weights over float32, on {len(text):,} characters of "
@@ -52,21 +43,77 @@ def _race(name: str) -> Result:
     return Result(f"Speed of generating from {name}", method, rows)
 
 
-def onnx_loop(generator: Generator, network: CharacterNetwork, int8: bool) -> Runner:
+def sampling_peers(generator: Generator) -> dict[str, Runner]:
+    """The same network in other engines, the fastest last."""
+    textbook = TextbookGenerator(generator.torch_network(), generator.vocabulary)
+    peers = {
+        "Textbook loop over nn.LSTM": lambda: len(textbook.generate("\n", _LENGTH, _TEMPERATURE))
+    }
+    if has("onnxruntime", "onnx"):
+        peers["ONNX Runtime step loop, float32"] = _onnx_loop(generator, int8=False)
+        peers["ONNX Runtime step loop, int8"] = _onnx_loop(generator, int8=True)
+    return peers
+
+
+def _onnx_loop(generator: Generator, int8: bool) -> Runner:
+    """It has rnnkit's kernels for sampling and copying, so that only the network differs."""
     start = torch.zeros(generator.shape.layers, 2, 1, generator.shape.hidden)
     inputs = {"text": torch.ones(1, 1, 3, dtype=torch.long), "state": start}
-    session, rng = onnx_session(network, inputs, int8), np.random.default_rng()
+    session = onnx_session(generator.torch_network(), inputs, int8)
 
     def run() -> int:
         step, state, text = np.ones((1, 1, 3), np.int64), start.numpy(), []
-        ids, memory = np.ones((1, 1), np.int32), copy_mechanism.new_window(1)
-        for chance in rng.random(_LENGTH):
+        ids, window = np.ones((1, 1), np.int32), nlp.new_window(1)
+        for uniform in np.random.default_rng().random(_LENGTH):
             if generator.shape.copy:
-                copy_mechanism.update_matches(ids, memory, step[..., 1:])
+                nlp.update_matches(ids, window, step[..., 1:])
             logits, state = session.run(None, {"text": step, "state": state})
-            token = sample_token(logits[0, 0], GenerateOptions.temperature, 0, 1.0, chance)
+            token = nlp.sample_token(logits[0, 0], _TEMPERATURE, 0, 1.0, uniform)
             ids[0, 0] = step[0, 0, 0] = token
             text.append(generator.vocabulary.entry(token))
         return len(text)
 
     return run
+
+
+def generator_training(context: Context) -> list[Result]:
+    corpus, _ = nlp.shakespeare_split(context.data.file)
+    rows = {}
+    for times in (8, 4, 2):
+        generator = Generator.fit(corpus, **context.run(_PLAIN_SECONDS / times).keywords())
+        assert generator.outcome and generator.report
+        rows[f"rnnkit, given 1/{times} of the time"] = {
+            "seconds": generator.outcome.seconds,
+            "nats_per_character": generator.report.bits * math.log(2),
+        }
+    vocabulary = generator.vocabulary
+    bare = replace(Plan.shape, hidden=256)
+    for name, shape in (("nn.LSTM of 256", bare), ("rnnkit's network", generator.shape)):
+        with seeded(context.run()) as device:
+            network = nlp.CharacterNetwork(len(vocabulary), shape).to(device)
+        ids = vocabulary.character_ids(corpus.train)
+        _plain_loop(network, nlp.BpttBatches(ids, Plan.batch, Plan.chunk, device))
+        trained = TextbookGenerator(network.eval(), vocabulary)
+        rows[f"Plain loop, {name}"] = {
+            "seconds": _PLAIN_SECONDS,
+            "nats_per_character": trained.bits_per_character("\n" + corpus.validation)
+            * math.log(2),
+        }
+    method = (
+        "Validation loss on Tiny Shakespeare. The plain loop is float32 with Adam at its defaults, "
+        "once on a bare LSTM and once on the network that rnnkit chose for the longest budget."
+    )
+    return [Result("Speed of training a generator", method, rows)]
+
+
+def _plain_loop(network: torch.nn.Module, batches: nlp.BpttBatches) -> None:
+    """Train in float32 with Adam at its defaults, with the state carried from batch to batch."""
+    adam, state, step = torch.optim.Adam(network.parameters()), None, 0
+    end = time.perf_counter() + _PLAIN_SECONDS
+    while time.perf_counter() < end:
+        batch = batches.batch(step)
+        logits, state = network(batch[:, :-1], state)
+        adam.zero_grad()
+        functional.cross_entropy(logits.flatten(0, 1), batch[:, 1:, 0].flatten()).backward()
+        adam.step()
+        state, step = state.detach(), step + 1

@@ -14,15 +14,13 @@ def sentences(count: int, seed: int, most_joined: int = 30) -> list[str]:
     """Chinese and English. Most are one or two sample sentences, and a few are many."""
     frame, rng = open_table(SAMPLES / "minimal_pairs.tsv").read(), np.random.default_rng(seed)
     pool = [*frame.text_a, *frame.text_b]
-    tongues = [[text for text in pool if text.isascii() == english] for english in (False, True)]
-    return [
-        " ".join(
-            own[i]
-            for i in rng.integers(len(own), size=min(joined + (most_joined > 1), most_joined))
-        )
-        for n, joined in enumerate(rng.zipf(3, count))
-        for own in [tongues[n % 3 == 0]]
-    ]
+    chinese, english = ([t for t in pool if t.isascii() == ascii] for ascii in (False, True))
+    texts = []
+    for n, joined in enumerate(rng.zipf(3, count)):
+        language = chinese if n % 3 else english
+        picks = rng.integers(len(language), size=min(joined + 1, most_joined))
+        texts.append(" ".join(language[i] for i in picks))
+    return texts
 
 
 def pairs(count: int, seed: int) -> pd.DataFrame:
@@ -41,9 +39,8 @@ def faq(count: int, seed: int) -> pd.DataFrame:
 
 def prose(characters: int, seed: int) -> str:
     """Words that `wells` wrote, in random runs."""
-    words = " ".join(Generator.load("wells", "cpu").samples("", 20, length=1000, seed=seed)).split(
-        " "
-    )
+    samples = Generator.load("wells", "cpu").samples("", 20, length=1000, seed=seed)
+    words = " ".join(samples).split(" ")
     starts = np.random.default_rng(seed).integers(len(words), size=characters // 12)
     return " ".join(" ".join(words[i : i + 4]) for i in starts)[:characters]
 

@@ -8,63 +8,39 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from eval.results import Task
 
-# In the order of the results page.
+
+def _in(module: str, names: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), f"eval.{module}")
+
+
+# Each task's module, in the order of the results page. The task `a-b` is the function `a_b`.
 CHAPTERS = {
-    "Matching": {
-        "atec": "tasks.matching:atec",
-        "atec-tuned": "tasks.matching:atec_tuned",
-        "atec-textbook": "tasks.matching:atec_textbook",
-        "bq": "tasks.matching:bq",
-        "bq-tuned": "tasks.matching:bq_tuned",
-        "bq-characters": "tasks.matching:bq_characters",
-        "lcqmc": "tasks.matching:lcqmc",
-        "lcqmc-tuned": "tasks.matching:lcqmc_tuned",
-        "stsb-zh": "tasks.matching:stsb_zh",
-        "stsb-en": "tasks.matching:stsb_en",
-        "minimal-pairs": "tasks.matching:minimal_pairs",
-    },
-    "FAQ search": {
-        "banking77-10shot": "tasks.faq:banking77_10shot",
-        "banking77": "tasks.faq:banking77",
-        "smp2017": "tasks.faq:smp2017",
-        "massive-zh": "tasks.faq:massive_zh",
-        "clinc150": "tasks.faq:clinc150",
-    },
-    "Generation": {
-        "wells": "tasks.generation:wells",
-        "shakespeare": "tasks.generation:shakespeare",
-        "shakespeare-2min": "tasks.generation:shakespeare_two_minutes",
-        "tang": "tasks.generation:tang",
-        "wells-textbook": "tasks.generation:wells_textbook",
-    },
+    "Matching": _in(
+        "tasks.matching",
+        "atec atec-tuned atec-textbook bq bq-tuned bq-characters lcqmc lcqmc-tuned stsb-zh stsb-en "
+        "minimal-pairs",
+    ),
+    "FAQ search": _in("tasks.matching", "banking77-10shot banking77 smp2017 massive-zh clinc150"),
+    "Generation": _in("tasks.generation", "wells shakespeare shakespeare-2min tang wells-textbook"),
     "Forecasting": {
-        "m3": "tasks.competitions:m3",
-        "tourism": "tasks.competitions:tourism",
-        "m4-hourly": "tasks.competitions:m4_hourly",
-        "airline": "tasks.airline:airline_cuts",
-        "airline-textbook": "tasks.airline:airline_textbook",
-        "jena": "tasks.weather:jena",
-        "jena-textbook": "tasks.weather:jena_textbook",
-        "rain": "tasks.weather:rain",
-        "weather-96": "tasks.weather:weather_96",
-        "etth1-96": "tasks.weather:etth1_96",
+        **_in("tasks.forecasting", "m3 tourism m4-hourly airline airline-textbook"),
+        **_in("tasks.weather", "jena jena-textbook rain weather-96 etth1-96"),
     },
     "Speed": {
-        "speed-peers": "speed:races",
-        "speed-doors": "speed.interfaces:doors",
-        "speed-training": "speed.interfaces:training_doors",
-        "start-up": "speed.startup:start_up",
-        "page-load": "speed.page:page_load",
-        "generator-training": "speed.generator_training:generator_training",
-        "forecast-speed": "speed.forecasting:forecast_speed",
-        "dedupe": "speed.dedupe:dedupe",
-        "dedupe-million": "speed.dedupe:dedupe_million",
-        "report-million": "speed.reporting:report_million",
+        **_in("speed", "speed-peers"),
+        **_in("speed.interfaces", "speed-interfaces speed-training start-up"),
+        **_in("speed.page", "page-load"),
+        **_in("speed.generation", "generator-training"),
+        **_in("speed.forecasting", "forecast-speed"),
+        **_in("speed.matching", "dedupe dedupe-million report-million"),
     },
-    "Checks": {"sample": "tasks.sample:sample", "hello": "tasks.airline:hello"},
+    "Checks": _in("tasks.checks", "sample hello"),
 }
-TASKS = {name: home for chapter in CHAPTERS.values() for name, home in chapter.items()}
-GROUPS = {"speed": ["speed-peers", "speed-doors", "speed-training", "start-up"]}
+TASKS = {name: module for chapter in CHAPTERS.values() for name, module in chapter.items()}
+GROUPS = {
+    "speed": ["speed-peers", "speed-interfaces", "speed-training", "start-up"],
+    "speed-doors": ["speed-interfaces"],
+}
 
 # Those that score bundled models, and so run when no task is named.
 QUICK = (
@@ -75,5 +51,4 @@ SLOW = [name for name in TASKS if name not in QUICK]
 
 
 def find_task(name: str) -> Task:
-    module, function = TASKS[name].split(":")
-    return getattr(import_module(f"eval.{module}"), function)
+    return getattr(import_module(TASKS[name]), name.replace("-", "_"))

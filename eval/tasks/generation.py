@@ -16,7 +16,7 @@ _TEXTBOOK_SECONDS = 60
 _WINDOW = 256  # characters of context, as nanoGPT measures
 
 
-def counting_baselines(corpus: Corpus, test: str) -> dict[str, dict[str, float]]:
+def _counting_baselines(corpus: Corpus, test: str) -> dict[str, dict[str, float]]:
     order, bits = ngram_bits(corpus, test)
     return {
         f"Kneser-Ney {order}-gram": {BITS: bits},
@@ -57,7 +57,7 @@ def shakespeare(context: Context) -> list[Result]:
     return [_score("Tiny Shakespeare", "The last 10%.", "shakespeare", model, split, context.seed)]
 
 
-def shakespeare_two_minutes(context: Context) -> list[Result]:
+def shakespeare_2min(context: Context) -> list[Result]:
     split = nlp.shakespeare_split(context.data.file)
     model = Generator.fit(split[0], **context.run(120).keywords())
     title, how = "Tiny Shakespeare in two minutes", "Generator.fit's defaults, on the last 10%."
@@ -66,11 +66,10 @@ def shakespeare_two_minutes(context: Context) -> list[Result]:
 
 def wells_textbook(context: Context) -> list[Result]:
     textbook = nlp.TextbookGenerator
-
     corpus, test = nlp.wells_split(context.data.file)
     book = textbook.letters(read_text(context.data.file("text/timemachine.txt")))
     size = textbook.CHARACTERS
-    opening, held = Corpus(book[:size], book[size : 2 * size]), book[-size:]
+    opening, ending = Corpus(book[:size], book[size : 2 * size]), book[-size:]
 
     whole = textbook.fit(corpus, context.run(_TEXTBOOK_SECONDS))
     beside = {
@@ -80,19 +79,19 @@ def wells_textbook(context: Context) -> list[Result]:
     reciter = textbook.fit(opening, context.run(steps=textbook.STEPS))
     recited = {
         "Textbook, on its training text": {BITS: reciter.bits_per_character(opening.train)},
-        "Textbook, on held-out text": {BITS: reciter.bits_per_character(held)},
+        "Textbook, on held-out text": {BITS: reciter.bits_per_character(ending)},
     }
     return [
         Result(
             "H. G. Wells beside the textbook",
             f"The textbook's network and optimiser, given {_TEXTBOOK_SECONDS} s on the same text.",
-            beside | counting_baselines(corpus, test),
+            beside | _counting_baselines(corpus, test),
         ),
         Result(
             "The textbook recipe as it is taught",
             f"1,000 epochs on the first {size:,} characters of The Time Machine, in lower-case "
             f"letters. The held-out text is its last {size:,}.",
-            recited | counting_baselines(opening, held),
+            recited | _counting_baselines(opening, ending),
             {"Textbook": reciter.generate("time traveller", 200)},
         ),
     ]

@@ -1,79 +1,113 @@
-"""The `general` matcher on pairs, as it ships and after tuning."""
+"""The matchers on pairs and in FAQ search, as they ship and after tuning."""
 
 from __future__ import annotations
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import nlp
 from eval import SAMPLES
 from eval.results import Context, Result
+from eval.scoring.faq import score_faq
 from eval.scoring.pairs import score_pairs
-from nlp import Matcher, Pairs, Predictions, fit_threshold, read_pairs
+from nlp import Faq, Matcher, Predictions, fit_threshold, read_faq, read_pairs
 from rnnkit import open_table
 
-_TEXTBOOK_SECONDS = 60
+_PAIR_SECONDS, _FAQ_SECONDS, _TEXTBOOK_SECONDS = 600, 60, 60
 
 
-def splits(context: Context, name: str, *parts: str) -> list[Pairs]:
-    files = [context.data.file(f"pairs/{name}/{part}.tsv") for part in parts]
-    return [read_pairs(file) for file in files]
+def _files(context: Context, folder: str, *splits: str) -> list[Path]:
+    return [context.data.file(f"{folder}/{split}.tsv") for split in splits]
 
 
-def atec(context: Context) -> list[Result]:
-    dev, test = splits(context, "atec", "dev", "test")
-    models = {"atec": Matcher.load("atec", context.device)}
-    return [score_pairs("ATEC", "The bundled model.", models, test, context.seed, dev)[0]]
+def _bundled(name: str, context: Context) -> dict[str, Matcher]:
+    return {name: Matcher.load(name, context.device)}
+
+
+def _tune(
+    train: Path, dev: Path | None, seconds: float, context: Context
+) -> tuple[dict[str, Matcher], str]:
+    """`general` after tuning and before, and how long that took."""
+    tuned = Matcher.fit(train, validation=dev, **context.run(seconds).keywords())
+    assert tuned.outcome
+    how = f"Matcher.fit with its defaults used {tuned.outcome.seconds:.0f} of {seconds} s"
+    return {"general, tuned": tuned} | _bundled("general", context), how
+
+
+def _untuned(name: str, title: str, context: Context, model: str = "general") -> list[Result]:
+    dev, test = map(read_pairs, _files(context, f"pairs/{name}", "dev", "test"))
+    how = (
+        "The bundled model." if model == name else "The bundled model, which has not seen this set."
+    )
+    return [score_pairs(title, how, _bundled(model, context), test, context.seed, dev)[0]]
+
+
+def _tuned(name: str, title: str, context: Context) -> list[Result]:
+    files = _files(context, f"pairs/{name}", "train", "dev", "test")
+    train, dev, test = map(read_pairs, files)
+    models, how = _tune(files[0], files[1], _PAIR_SECONDS, context)
+    return [score_pairs(f"{title}, tuned", f"{how}.", models, test, context.seed, dev, train)[0]]
+
+
+def _read_faq(*files: Path) -> Faq:
+    return read_faq(pd.concat(open_table(file, ["text", "intent"]).read() for file in files))
+
+
+def _faq(
+    name: str,
+    title: str,
+    context: Context,
+    train: str = "train",
+    has_dev: bool = True,
+    tests: tuple[str, ...] = ("test",),
+) -> list[Result]:
+    """How often a test query's first hit has its intent."""
+    faq, *queries = _files(context, f"faq/{name}", train, *tests)
+    dev = context.data.file(f"faq/{name}/dev.tsv") if has_dev else None
+    models, how = _tune(faq, dev, _FAQ_SECONDS, context)
+    how += ", and saw no out-of-scope query."
+    return [score_faq(title, how, models, _read_faq(faq), _read_faq(*queries), context.seed)[0]]
+
+
+atec = partial(_untuned, "atec", "ATEC", model="atec")
+bq = partial(_untuned, "bq", "BQ")
+lcqmc = partial(_untuned, "lcqmc", "LCQMC")
+stsb_zh = partial(_untuned, "stsb_zh", "STS-B, Chinese")
+stsb_en = partial(_untuned, "stsb_en", "STS-B, English")
+atec_tuned = partial(_tuned, "atec", "ATEC")
+bq_tuned = partial(_tuned, "bq", "BQ")
+lcqmc_tuned = partial(_tuned, "lcqmc", "LCQMC")
+banking77 = partial(_faq, "banking77", "BANKING77", has_dev=False)
+banking77_10shot = partial(
+    _faq, "banking77", "BANKING77, 10 questions an intent", train="train_10shot", has_dev=False
+)
+smp2017 = partial(_faq, "smp2017", "SMP2017")
+massive_zh = partial(_faq, "massive_zh", "MASSIVE, Chinese")
+clinc150 = partial(_faq, "clinc150", "CLINC150", tests=("test", "oos_test"))
 
 
 def atec_textbook(context: Context) -> list[Result]:
-    from nlp import TextbookMatcher
-
-    train, dev, test = splits(context, "atec", "train", "dev", "test")
-    textbook = TextbookMatcher.fit(train, dev, context.run(_TEXTBOOK_SECONDS))
-    predicted = Predictions(textbook.score(test), fit_threshold(textbook.score(dev), dev.same))
-    result, _ = score_pairs(
-        "ATEC beside the textbook",
-        f"The textbook recipe trains for {_TEXTBOOK_SECONDS} s.",
-        {"atec": Matcher.load("atec", context.device)},
-        test,
-        context.seed,
-        dev,
-        peers={"Textbook Siamese LSTM": predicted},
-    )
-    return [result]
+    train, dev, test = map(read_pairs, _files(context, "pairs/atec", "train", "dev", "test"))
+    textbook = nlp.TextbookMatcher.fit(train, dev, context.run(_TEXTBOOK_SECONDS))
+    threshold = fit_threshold(textbook.score(dev), dev.same)
+    peers = {"Textbook Siamese LSTM": Predictions(textbook.score(test), threshold)}
+    title = "ATEC beside the textbook"
+    how = f"The textbook recipe trains for {_TEXTBOOK_SECONDS} s."
+    models = _bundled("atec", context)
+    return [score_pairs(title, how, models, test, context.seed, dev, peers=peers)[0]]
 
 
 def bq_characters(context: Context) -> list[Result]:
-    dev, test = splits(context, "bq", "dev", "test")
-    files = [context.data.file(f"pairs/bq/{part}.tsv") for part in ("train", "dev")]
+    files = _files(context, "pairs/bq", "train", "dev", "test")
+    dev, test = map(read_pairs, files[1:])
     matcher = nlp.fit_as_atec(files[0], files[1], context.run())
     assert matcher.outcome
     how = f"Trained from characters as atec is, in {matcher.outcome.seconds:.0f} s."
     models = {"From characters": matcher}
     return [score_pairs("BQ from characters", how, models, test, context.seed, dev)[0]]
-
-
-TUNING_SECONDS = 600
-
-
-def _untuned(name: str, title: str, context: Context) -> list[Result]:
-    dev, test = splits(context, name, "dev", "test")
-    models = {"general": Matcher.load("general", context.device)}
-    how = "The bundled model, which has not seen this set."
-    return [score_pairs(title, how, models, test, context.seed, dev)[0]]
-
-
-def _tuned(name: str, title: str, context: Context) -> list[Result]:
-    dev, test = splits(context, name, "dev", "test")
-    train, held = (context.data.file(f"pairs/{name}/{part}.tsv") for part in ("train", "dev"))
-    matcher = Matcher.fit(train, validation=held, **context.run(TUNING_SECONDS).keywords())
-    assert matcher.outcome
-    models = {"general, tuned": matcher, "general": Matcher.load("general", context.device)}
-    how = f"Matcher.fit with its defaults used {matcher.outcome.seconds:.0f} of {TUNING_SECONDS} s."
-    seen = read_pairs(train)
-    return [score_pairs(f"{title}, tuned", how, models, test, context.seed, dev, seen)[0]]
 
 
 def minimal_pairs(context: Context) -> list[Result]:
@@ -84,23 +118,12 @@ def minimal_pairs(context: Context) -> list[Result]:
         "general": probability >= matcher.threshold,
         "Its cosine alone, cut at the median": cosine >= np.median(cosine),
     }
-    rows = {
-        system: {"all": 100 * float(np.mean(predicted == pairs.same))}
-        | {
-            kind: 100 * float(np.mean((predicted == pairs.same)[kinds == kind]))
-            for kind in sorted(set(kinds))
-        }
-        for system, predicted in verdicts.items()
-    }
+    rows = {}
+    for system, predicted in verdicts.items():
+        right = 100.0 * pd.Series(predicted == pairs.same)
+        rows[system] = {"all": float(right.mean())} | right.groupby(kinds).mean().to_dict()
     method = (
         f"The share right of {len(pairs)} model-labelled pairs that were written apart from the "
         "training data. Half are paraphrases or translations."
     )
     return [Result("Minimal pairs", method, rows)]
-
-
-lcqmc, bq = partial(_untuned, "lcqmc", "LCQMC"), partial(_untuned, "bq", "BQ")
-stsb_zh = partial(_untuned, "stsb_zh", "STS-B, Chinese")
-stsb_en = partial(_untuned, "stsb_en", "STS-B, English")
-atec_tuned, bq_tuned = partial(_tuned, "atec", "ATEC"), partial(_tuned, "bq", "BQ")
-lcqmc_tuned = partial(_tuned, "lcqmc", "LCQMC")

@@ -1,8 +1,7 @@
 from eval import SAMPLES
 from eval.report import Report
 from eval.results import Result
-from eval.speed.timing import race
-from eval.tasks import TASKS, find_task
+from eval.tasks import GROUPS, TASKS, find_task
 
 
 def test_with_no_data_it_scores_the_sample_and_says_what_it_skipped(run, tmp_path):
@@ -37,7 +36,7 @@ def test_a_data_folder_is_scored_and_a_skipped_request_fails(run, tmp_path):
 
 
 def test_one_failed_task_does_not_lose_the_others(run, monkeypatch):
-    monkeypatch.setattr("eval.tasks.airline.hello", lambda context: 1 / 0)
+    monkeypatch.setattr("eval.tasks.checks.hello", lambda context: 1 / 0)
     done, report = run("--task", "hello", "airline")
     assert (done.returncode, list(report["results"])) == (1, ["airline"])
     assert "ZeroDivisionError" in report["failed"]["hello"]
@@ -61,16 +60,10 @@ def test_an_unknown_task_lists_the_known(run):
 
 def test_every_task_can_be_found():
     assert all(callable(find_task(name)) for name in TASKS)
+    assert {name for group in GROUPS.values() for name in group} <= TASKS.keys()
 
 
 def test_text_stays_text_in_the_page(tmp_path):
     result = Result("t", "m", {"<b>": {"f1": 1.0}}, {"x": "<script>alert(1)</script>"})
     Report({}, {"task": [result]}).write(tmp_path)
     assert "<script>" not in (tmp_path / "report.html").read_text("utf-8")
-
-
-def test_a_race_gives_ratios_to_the_first_runner(monkeypatch):
-    ticks = iter(range(1000))
-    monkeypatch.setattr("eval.speed.timing.time.perf_counter", lambda: next(ticks))
-    rows = race({"ours": lambda: 60, "theirs": lambda: 20}, "items")
-    assert rows["theirs"] == {"items_a_second": 20, "times_slower": 3}
