@@ -28,6 +28,8 @@ with from_extra():
 
 _CLIENTS, _BRIEF = 20, 6
 _ROUTES = {"direct": (_BRIEF, 60), "queued": (4 * _BRIEF, 3 * _BRIEF)}  # warm-up and timed seconds
+# Plain HTTP with no proxy. Loading certificates would cost each client 20 ms of the timed run.
+_LOOPBACK: dict[str, Any] = {"timeout": None, "trust_env": False, "verify": False}
 _EMPTY_PAGE = """
 import gradio as gr
 with gr.Blocks() as page:
@@ -57,7 +59,7 @@ def serving(*arguments: str, **environment: str) -> Iterator[Server]:
             if not address:
                 raise RuntimeError("the page did not start")
             url = f"http://{address[0]}/gradio_api"
-            description = httpx.get(f"{url}/info", timeout=None, trust_env=False).json()
+            description = httpx.get(f"{url}/info", **_LOOPBACK).json()
             yield Server(url, process.pid, seconds, description["named_endpoints"])
         finally:
             process.terminate()
@@ -68,7 +70,7 @@ class Client(httpx.Client):
 
     def __init__(self, server: Server) -> None:
         limits = httpx.Limits(keepalive_expiry=3)  # before the server drops an idle connection
-        super().__init__(base_url=server.url, limits=limits, timeout=None, trust_env=False)
+        super().__init__(base_url=server.url, limits=limits, **_LOOPBACK)
         self.endpoints = server.endpoints
 
     def direct(self, endpoint: str, /, **arguments: Any) -> list[Any]:
