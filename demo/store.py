@@ -52,7 +52,7 @@ class Dataset:
         return Path(self.source)
 
     def table(self) -> Any:
-        return timeseries.installed(self.source) if isinstance(self.source, str) else self.source
+        return timeseries.sample_table(self.source) if isinstance(self.source, str) else self.source
 
 
 def _fit_rain(device: str) -> Any:

@@ -77,7 +77,7 @@ def forecast(
         forecaster = data.fit(device)
     panel = forecaster.read(data.table(), **options.keywords(timeseries.Layout))
     ahead = forecaster.forecast(panel, **options.keywords(timeseries.ForecastOptions))
-    write_table(timeseries.for_writing(ahead), out)
+    write_table(timeseries.rounded_chunks(ahead), out)
     try:
         backtest = forecaster.backtest(panel, **options.keywords())
         verdict, mood, past = backtest.verdict, backtest.mood, backtest.forecasts
@@ -92,7 +92,7 @@ def forecast(
         "mood": mood,
         "beats_baselines": mood == "good",
         "scores": scores,
-        "forecast": pd.concat(timeseries.for_writing(ahead[:10_000])).to_dict("records"),
+        "forecast": pd.concat(timeseries.rounded_chunks(ahead[:10_000])).to_dict("records"),
     }
 
 

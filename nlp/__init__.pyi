@@ -30,7 +30,7 @@ from .generation.corpus import (
     read_texts as read_texts,
 )
 from .generation.ngram import (
-    MAX_COUNTED as MAX_COUNTED,
+    MAX_NGRAM_CHARACTERS as MAX_NGRAM_CHARACTERS,
     ngram_bits as ngram_bits,
     ngram_surprise as ngram_surprise,
 )
@@ -41,13 +41,13 @@ from .matching.calibration import (
     fit_threshold as fit_threshold,
     threshold_metric as threshold_metric,
 )
-from .matching.columns import holds_pairs as holds_pairs, open_texts as open_texts
+from .matching.columns import is_pair_table as is_pair_table, open_text_table as open_text_table
 from .matching.data import (
     Faq as Faq,
     Pairs as Pairs,
     TextGroups as TextGroups,
-    faq_in as faq_in,
-    pairs_in as pairs_in,
+    faq_from_table as faq_from_table,
+    pairs_from_table as pairs_from_table,
     read_faq as read_faq,
     read_pairs as read_pairs,
     read_pairs_or_faq as read_pairs_or_faq,

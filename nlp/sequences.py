@@ -20,7 +20,7 @@ class Sequences:
     offsets: np.ndarray
 
     @classmethod
-    def joined(cls, *batches: Sequences) -> Sequences:
+    def concatenate(cls, *batches: Sequences) -> Sequences:
         lengths = np.concatenate([[0], *(batch.lengths for batch in batches)])
         return cls(np.concatenate([batch.ids for batch in batches]), lengths.cumsum())
 

@@ -3,7 +3,7 @@ import pathlib
 from . import airline as airline, textbook as textbook, weather as weather
 from .backtest import Backtest as Backtest, Cutoffs as Cutoffs
 from .forecaster import Forecaster as Forecaster
-from .panel import Panel as Panel, for_writing as for_writing
+from .panel import Panel as Panel, rounded_chunks as rounded_chunks
 from .plot import forecast_chart as forecast_chart, forecast_charts as forecast_charts
 from .settings import (
     BANDS as BANDS,
@@ -14,6 +14,6 @@ from .settings import (
     ForecastOptions as ForecastOptions,
     Layout as Layout,
 )
-from .weather import installed as installed
+from .weather import sample_table as sample_table
 
 PRETRAINED_DIR: pathlib.Path

@@ -25,7 +25,7 @@ File = Annotated[Path, Argument(help="A table; or `airline` or `seattle`, which 
 
 
 def _table(file: Path) -> Any:
-    table = None if file.is_file() else timeseries.installed(str(file))
+    table = None if file.is_file() else timeseries.sample_table(str(file))
     return file if table is None else table
 
 
@@ -59,7 +59,7 @@ def forecast(
     result = forecaster.forecast(panel, horizon)
     if plot and not ranks.rank:
         forecaster.plot(panel, result, plot)
-    write_table(timeseries.for_writing(result), out, as_json)
+    write_table(timeseries.rounded_chunks(result), out, as_json)
     try:
         cli.note(forecaster.backtest(panel, horizon).verdict)
     except InputError as error:
@@ -84,7 +84,7 @@ def backtest(
     check_output(out, file)
     result = timeseries.Forecaster.load(model, device).backtest(_table(file), **options)
     if out:
-        write_table(timeseries.for_writing(result.forecasts), out)
+        write_table(timeseries.rounded_chunks(result.forecasts), out)
     fields = {name: value for name, value in vars(result).items() if name != "forecasts"}
     fields["scores"] = json.loads(result.scores.to_json(orient="index"))
     if not ranks.rank:

@@ -90,7 +90,7 @@ class Cutoffs:
         self, points: np.ndarray, quantiles: np.ndarray | None = None
     ) -> dict[str, np.ndarray]:
         """Each metric's (forecasts, steps) terms."""
-        return metrics.terms(self.panel.is_yes_no, points, self.actual, self.scale, quantiles)
+        return metrics.error_terms(self.panel.is_yes_no, points, self.actual, self.scale, quantiles)
 
     def compare(
         self,

@@ -21,7 +21,7 @@ PHRASES: dict[str, str] = {  # that name the baselines in a sentence
 }
 
 
-def terms(
+def error_terms(
     yes_no: bool,
     forecast: np.ndarray,
     actual: np.ndarray,

@@ -170,7 +170,7 @@ def series_names(
     return np.array([f"{ids[b]}/{targets[t]}" for b, t in zip(block, target, strict=True)], object)
 
 
-def for_writing(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def rounded_chunks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """In pieces, with dates as short as they can be, and numbers to seven figures."""
     dates = {name: frame[name].astype(str) for name in frame.select_dtypes("datetime")}
     frame = frame.assign(**dates)

@@ -32,7 +32,7 @@ def load_seattle() -> pd.DataFrame:
     return days.assign(rain=days.precipitation > 0)
 
 
-def installed(name: str) -> pd.DataFrame | None:
+def sample_table(name: str) -> pd.DataFrame | None:
     """The table of this name, if it is one of those that need no download."""
     return {"airline": airline.load, "seattle": load_seattle}.get(name, lambda: None)()
 

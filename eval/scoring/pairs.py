@@ -28,7 +28,7 @@ def score_pairs(
     peers: Mapping[str, Predictions] | None = None,
 ) -> tuple[Result, dict[str, Predictions]]:
     """`dev` sets the baselines' thresholds, and `train` is only checked for overlap."""
-    models = {name: Predictions.by(matcher, test) for name, matcher in matchers.items()}
+    models = {name: Predictions.from_matcher(matcher, test) for name, matcher in matchers.items()}
     baselines = {**(peers or {}), **nlp.pair_baselines(test, dev)}
     same, bootstrap, scored = test.same, Bootstrap(np.arange(len(test)), seed), {}
     for name, system in (models | baselines).items():

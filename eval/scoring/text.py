@@ -11,7 +11,7 @@ import pandas as pd
 from eval.results import Detail, Result
 from eval.scoring.slices import SEEN, overlap_verdict, slice_table
 from nlp import (
-    MAX_COUNTED,
+    MAX_NGRAM_CHARACTERS,
     Corpus,
     Generator,
     find_copies,
@@ -110,8 +110,10 @@ def score_text(
 def _ngram(text: str, corpus: Corpus | None) -> tuple[str, np.ndarray, str]:
     if corpus:
         order, bits = ngram_surprise(corpus, text)
-        if len(corpus.train) > MAX_COUNTED:
-            method = Message("The n-gram model counted {count:,} characters.", count=MAX_COUNTED)
+        if len(corpus.train) > MAX_NGRAM_CHARACTERS:
+            method = Message(
+                "The n-gram model counted {count:,} characters.", count=MAX_NGRAM_CHARACTERS
+            )
         else:
             method = Message("The n-gram model counts the same training text.")
         return Message("Kneser-Ney {order}-gram", order=order), bits, method

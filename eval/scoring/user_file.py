@@ -73,12 +73,12 @@ def evaluate_file(
 
 
 def _matchers(matchers: Models, data: Path, options: EvaluateOptions) -> Result:
-    table = nlp.open_texts(data, options)
+    table = nlp.open_text_table(data, options)
     if not table.head().stack().str.contains(r"[^\W\d_]{2}").mean() > 0.1:
         raise InputError(
             "{table} holds no sentences. For a forecaster, give {--horizon}.", table=table.name
         )
-    score = _pairs if not options.faq and nlp.holds_pairs(table, options) else _queries
+    score = _pairs if not options.faq and nlp.is_pair_table(table, options) else _queries
     frame = table.read()
     result, added = score(matchers, table, frame, options)
 
@@ -96,7 +96,7 @@ def _pairs(
     """The result, and the columns that the predictions add, by line."""
     from eval.scoring.pairs import score_pairs
 
-    test = nlp.pairs_in(table, frame, options)
+    test = nlp.pairs_from_table(table, frame, options)
     if test.same.all():
         raise InputError(
             "{table} has no labels to score against. Name them with {--label} or, if it is an FAQ, "
@@ -120,7 +120,7 @@ def _queries(
 ) -> tuple[Result, pd.DataFrame]:
     from eval.scoring.faq import score_faq
 
-    queries, method = nlp.faq_in(table, frame, options), ""
+    queries, method = nlp.faq_from_table(table, frame, options), ""
     faq, train = (path and nlp.read_faq(path, options) for path in (options.faq, options.train))
     is_question = ~queries.is_entry_name
     if indexed := faq or train:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from nlp.generation.copy_mechanism import MAX_ALPHABET
 from nlp.generation.corpus import Corpus, Texts, read_corpus
 from nlp.generation.generator import Generator
-from nlp.generation.ngram import MAX_COUNTED, ngram_bits
+from nlp.generation.ngram import MAX_NGRAM_CHARACTERS, ngram_bits
 from nlp.generation.overlap import Copies
 from nlp.generation.settings import GeneratorFitOptions, Plan, Shape
 from nlp.generation.train import Base, train_network
@@ -42,13 +42,15 @@ class Report:
             "bits a character, against {ngram_bits:.3f} for a Kneser-Ney {ngram_order}-gram model.",
             **{name: value for name, value in vars(self).items() if name != "copies"},
         )
-        sampled = Message("The n-gram model counted {count:,} characters.", count=MAX_COUNTED)
+        sampled = Message(
+            "The n-gram model counted {count:,} characters.", count=MAX_NGRAM_CHARACTERS
+        )
         return sentences(
             scores,
             Message("That is {gain:.0%} better.", gain=gain)
             if gain > 0
             else Message("That is no better: try more text, more time or a base model."),
-            sampled if self.characters > MAX_COUNTED else "",
+            sampled if self.characters > MAX_NGRAM_CHARACTERS else "",
             str(self.copies),
         )
 

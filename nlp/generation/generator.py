@@ -16,7 +16,7 @@ from nlp.generation.corpus import Corpus, Texts, is_list, read_texts
 from nlp.generation.cpu_engine import CpuEngine, weight_shapes
 from nlp.generation.overlap import Copies, find_copies
 from nlp.generation.poems import Form
-from nlp.generation.sampling import Sampler, until
+from nlp.generation.sampling import Sampler, until_stop
 from nlp.generation.settings import (
     DEFAULT_GENERATOR,
     MAX_LENGTH,
@@ -101,7 +101,7 @@ class Generator:
     def stream(self, prompt: str = "", *, options: GenerateOptions) -> Iterator[str]:
         """The new characters of `generate`, each as it is drawn."""
         steps = self._sampler.steps(self._sampler.prompt_ids(prompt), options, 1)
-        return until((new[0] for new in steps), options.stops)
+        return until_stop((new[0] for new in steps), options.stops)
 
     @takes(GenerateOptions)
     def samples(self, prompt: str = "", count: int = 4, *, options: GenerateOptions) -> list[str]:

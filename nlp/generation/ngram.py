@@ -7,11 +7,11 @@ import numpy as np
 from nlp.generation.corpus import Corpus
 from nlp.tokenizer import Vocabulary, unknown_bits
 
-MAX_ORDER, MAX_COUNTED = 12, 2_000_000
+MAX_ORDER, MAX_NGRAM_CHARACTERS = 12, 2_000_000
 
 
 def ngram_surprise(
-    corpus: Corpus, test: str, max_counted: int = MAX_COUNTED
+    corpus: Corpus, test: str, max_counted: int = MAX_NGRAM_CHARACTERS
 ) -> tuple[int, np.ndarray]:
     """The order that does best on the validation text, and its bits for each character of `test`.
 

@@ -82,6 +82,7 @@ def _verses(text: str) -> list[str]:
     for character in "".join(verses):
         if not is_hanzi(character):
             raise InputError(
-                "A poem is written in Chinese characters, and {odd!r} is not one.", odd=character
+                "A poem is written in Chinese characters, and {character!r} is not one.",
+                character=character,
             )
     return verses

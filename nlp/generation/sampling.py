@@ -93,10 +93,10 @@ class Sampler:
                     active.remove(row)
             if not active:
                 break
-        return ["".join(until(row, stops)) for row in written]
+        return ["".join(until_stop(row, stops)) for row in written]
 
 
-def until(characters: Iterable[str], stops: Sequence[str]) -> Iterator[str]:
+def until_stop(characters: Iterable[str], stops: Sequence[str]) -> Iterator[str]:
     """The characters before the first stop string. One that may begin a stop is held back."""
     pending = ""
     for character in characters:

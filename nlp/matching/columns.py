@@ -46,7 +46,7 @@ _NO = (
 _YES_NO = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
 
 
-def open_texts(source: Source, options: FileOptions, may_be_list: bool = False) -> Table:
+def open_text_table(source: Source, options: FileOptions, may_be_list: bool = False) -> Table:
     """Open a table whose header is recognised by a common column name, or one in `options`."""
     requested = [getattr(options, role, None) for role in ("a", "b", "label", "text", "answer")]
     sides = [name for side in _SIDES for name in side]
@@ -130,7 +130,7 @@ def faq_columns(table: Table, options: IndexOptions) -> tuple[str, str | None, s
     return text, intent, answer
 
 
-def holds_pairs(table: Table, options: Columns) -> bool:
+def is_pair_table(table: Table, options: Columns) -> bool:
     """Whether a training file is pairs of texts rather than an FAQ."""
     if options.a or options.b or options.text or options.answer:
         return not (options.text or options.answer)
@@ -187,7 +187,7 @@ def _cannot_tell(table: Table, question: Message, options: str) -> InputError:
         "Cannot tell {question} in {table}; it has: {columns}. Use {options}.",
         question=question,
         table=table.name,
-        columns=table.listing,
+        columns=table.column_list,
         options=options,
     )
 

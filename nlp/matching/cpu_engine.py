@@ -82,7 +82,7 @@ class CpuEngine:
         return states, _normalize_rows(self.project(vectors) if self.project else vectors)
 
     def _compare(self, a: Sequences, b: Sequences) -> np.ndarray:
-        both = Sequences.joined(a, b)
+        both = Sequences.concatenate(a, b)
         states, vectors = self._encode(both)
         features = self.features(states)
         embedded = _normalize_rows(self.embedding[np.maximum(both.ids, 0)])

@@ -101,22 +101,22 @@ class Faq:
 
 
 def read_pairs(source: Source, options: Columns = Columns()) -> Pairs:
-    table = columns.open_texts(source, options)
-    return pairs_in(table, table.read(), options)
+    table = columns.open_text_table(source, options)
+    return pairs_from_table(table, table.read(), options)
 
 
 def read_faq(source: Source, options: IndexOptions = IndexOptions()) -> Faq:
-    table = columns.open_texts(source, options, may_be_list=True)
-    return faq_in(table, table.read(), options)
+    table = columns.open_text_table(source, options, may_be_list=True)
+    return faq_from_table(table, table.read(), options)
 
 
 def read_pairs_or_faq(source: Source, options: Columns) -> Pairs | Faq:
-    table = columns.open_texts(source, options)
-    read = pairs_in if columns.holds_pairs(table, options) else faq_in
+    table = columns.open_text_table(source, options)
+    read = pairs_from_table if columns.is_pair_table(table, options) else faq_from_table
     return read(table, table.read(), options)
 
 
-def pairs_in(table: Table, frame: pd.DataFrame, options: Columns) -> Pairs:
+def pairs_from_table(table: Table, frame: pd.DataFrame, options: Columns) -> Pairs:
     """`frame` has the rows of `table`. With no label column, every pair is a match."""
     sides = columns.pair_columns(table, options)
     label = columns.label_column(table, options, sides)
@@ -141,7 +141,7 @@ def pairs_in(table: Table, frame: pd.DataFrame, options: Columns) -> Pairs:
     return replace(pairs, labels=_scale_labels(pairs.labels, table.name))
 
 
-def faq_in(table: Table, frame: pd.DataFrame, options: IndexOptions) -> Faq:
+def faq_from_table(table: Table, frame: pd.DataFrame, options: IndexOptions) -> Faq:
     """With no intent or answer column, each question is an entry by itself."""
     text, intent, answer = columns.faq_columns(table, options)
     if intent and name_key(intent) in columns.STANDARD_QUESTION:
@@ -174,7 +174,7 @@ def score_table(
     threshold: float,
 ) -> Iterator[pd.DataFrame]:
     """Stream pairs through `score`. Every row is kept; one with an empty text gets no score."""
-    table = columns.open_texts(source, options)
+    table = columns.open_text_table(source, options)
     sides, unscored = columns.pair_columns(table, options), 0
     for chunk in table.chunks(20_000 * ranks.count):
         a, b = (normalize_column(table, chunk[name]) for name in sides)
@@ -183,7 +183,7 @@ def score_table(
         probability = np.full(len(chunk), np.nan)
         probability[complete] = score(list(compress(a, complete)), list(compress(b, complete)))
         is_match = pd.arrays.BooleanArray(probability >= threshold, ~complete)
-        rows = table.as_given(chunk)
+        rows = table.original_rows(chunk)
         yield with_columns(rows, probability=probability.round(6), is_match=is_match)
     if unscored:
         facts = {"table": table.name, "count": unscored}

@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from nlp.matching.columns import open_texts, text_column
+from nlp.matching.columns import open_text_table, text_column
 from nlp.matching.data import normalize_column
 from nlp.matching.matcher import Matcher
 from nlp.matching.neighbours import EXACT_UP_TO, Graph, nearest
@@ -167,7 +167,7 @@ def _read_texts(
     source: Source, options: DedupeOptions
 ) -> tuple[pd.DataFrame, pd.Series, list[str], bool]:
     """The rows, the column of texts as typed and normalized, and whether there is a header."""
-    table = open_texts(source, options, may_be_list=True)
+    table = open_text_table(source, options, may_be_list=True)
     column, frame = text_column(table, options.text), table.read()
     cells = frame[column]
-    return table.as_given(frame), cells, normalize_column(table, cells), table.has_header
+    return table.original_rows(frame), cells, normalize_column(table, cells), table.has_header

@@ -54,7 +54,7 @@ class Predictions:
     cosine: np.ndarray | None = None
 
     @classmethod
-    def by(cls, matcher: Matcher, pairs: Pairs) -> Predictions:
+    def from_matcher(cls, matcher: Matcher, pairs: Pairs) -> Predictions:
         batches = [
             matcher.compare_normalized(pairs.a[i : i + _BATCH], pairs.b[i : i + _BATCH])
             for i in range(0, len(pairs), _BATCH)

@@ -73,7 +73,7 @@ class SiameseNetwork(nn.Module):
 
     def tensor(self, *texts: Sequences) -> Tensor:
         """Batches as one padded tensor on the network's device."""
-        return to_device(Sequences.joined(*texts).padded(), self.device)
+        return to_device(Sequences.concatenate(*texts).padded(), self.device)
 
     def forward(self, ids: Tensor, perturbation: Tensor | float = 0.0) -> Encoded:
         """`perturbation` is added to the embeddings."""

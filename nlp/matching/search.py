@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from nlp.matching.columns import open_texts, text_column
+from nlp.matching.columns import open_text_table, text_column
 from nlp.matching.data import Faq, normalize_column, read_faq
 from nlp.matching.matcher import Matcher
 from nlp.matching.neighbours import EXACT_UP_TO, Graph
@@ -76,7 +76,7 @@ class Index:
         self, queries: Source, *, options: SearchTableOptions
     ) -> Iterator[pd.DataFrame]:
         """A file of queries, piece by piece: each row once for each of its hits, with the hit."""
-        table = open_texts(queries, options, may_be_list=True)
+        table = open_text_table(queries, options, may_be_list=True)
         column = text_column(table, options.text)
         for chunk in table.chunks(5000):
             texts = normalize_column(table, chunk[column])
@@ -86,7 +86,7 @@ class Index:
             ]
             flat = pd.DataFrame(chain.from_iterable(hits), columns=list(Hit.__annotations__))
             yield with_columns(
-                table.as_given(chunk).iloc[np.repeat(range(len(chunk)), list(map(len, hits)))],
+                table.original_rows(chunk).iloc[np.repeat(range(len(chunk)), list(map(len, hits)))],
                 rank=[rank for of_query in hits for rank in range(1, len(of_query) + 1)],
                 is_match=flat.is_match.array,
                 probability=flat.probability.astype(float).round(6).array,

@@ -57,11 +57,11 @@ class Table:
             "{table} has no column {wanted!r}. It has: {columns}.",
             table=self.name,
             wanted=key,
-            columns=self.listing,
+            columns=self.column_list,
         )
 
     @property
-    def listing(self) -> str:
+    def column_list(self) -> str:
         """The column names, for a message."""
         return ", ".join(self.columns[:20]) + (", …" if len(self.columns) > 20 else "")
 
@@ -82,7 +82,7 @@ class Table:
         while chunk := list(islice(remaining, min(rows, 1 + _CHUNK_CELLS // len(self.columns)))):
             yield self._frame(chunk)
 
-    def as_given(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def original_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Rows that were read from a DataFrame, with its own types and index back."""
         return rows if self.original is None else self.original.iloc[rows.index]
 

@@ -32,5 +32,5 @@ def test_backtest_scores_agree_with_a_plain_calculation(forecaster):
     assert scores.mase["Seasonal naive"] == pytest.approx(
         np.abs(y[132:] - y[120:132]).mean() / np.abs(y[12:132] - y[:120]).mean()
     )
-    terms = metrics.terms(False, np.array([[0.0, 3]]), np.array([[0.0, 1]]), np.ones(1))
+    terms = metrics.error_terms(False, np.array([[0.0, 3]]), np.array([[0.0, 1]]), np.ones(1))
     assert metrics.averaged(terms, np.mean)["smape"] == 50

@@ -145,7 +145,7 @@ def find_ids(
         "{table} has several rows for one date, and no column was found that tells them "
         "apart; it has: {columns}. Name it with {--id}, or add the rows up first.",
         table=table.name,
-        columns=table.listing,
+        columns=table.column_list,
     )
 
 
@@ -159,7 +159,7 @@ def find_targets(
         raise InputError(
             "{table} has no column of numbers to forecast; it has: {columns}.",
             table=table.name,
-            columns=table.listing,
+            columns=table.column_list,
         )
     ignored = {*calendar_parts(frame).values(), *(n for n in numeric[:1] if _counts_up(frame[n]))}
     measures = [name for name in numeric if name not in ignored] or numeric

@@ -96,7 +96,7 @@ def distillation_loss(
     half_vocabulary = Vocabulary(
         e if len(e) == 1 or rng.random() < 0.5 else "" for e in targets.vocabulary.entries
     )
-    texts = Sequences.joined(
+    texts = Sequences.concatenate(
         targets.vocabulary.tokenize([targets.texts[i] for i in whole]),
         half_vocabulary.tokenize([targets.texts[i] for i in split_up]),
     )

@@ -90,7 +90,7 @@ class _Trainer:
         matcher.search_calibration = replace(search, threshold=search.threshold / 2)
 
         matchers = {_BEFORE: self.base, _AFTER: matcher}
-        systems = {name: Predictions.by(m, test) for name, m in matchers.items() if m}
+        systems = {name: Predictions.from_matcher(m, test) for name, m in matchers.items() if m}
         systems |= pair_baselines(test, validation)
         bootstrap = Bootstrap.without_resamples(len(test))
         scored = {name: pair_metrics(system, test, bootstrap) for name, system in systems.items()}

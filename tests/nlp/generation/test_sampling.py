@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from nlp import Generator
-from nlp.generation.sampling import sample_token, until
+from nlp.generation.sampling import sample_token, until_stop
 from rnnkit import InputError
 
 
@@ -66,7 +66,7 @@ def test_without_loop_control_greedy_takes_the_likeliest(wells):
 def test_text_ends_before_the_first_stop(text, stops):
     end = next((n for n in range(len(text) + 1) if text[:n].endswith(tuple(stops))), None)
     longest = max((len(stop) for stop in stops if text[:end].endswith(stop)), default=0)
-    assert "".join(until(text, stops)) == (text if end is None else text[: end - longest])
+    assert "".join(until_stop(text, stops)) == (text if end is None else text[: end - longest])
 
 
 def test_stops_work_in_a_batch_and_a_stream(wells):
