@@ -76,10 +76,10 @@ def forecast(
     if data.fit and not forecaster.config:
         forecaster = data.fit(device)
     panel = forecaster.read(data.table(), **options.keywords(timeseries.Layout))
-    ahead = forecaster.forecast(panel, **options.keywords(timeseries.ForecastOptions))
+    ahead = forecaster.forecast(panel, options.horizon)
     write_table(timeseries.rounded_chunks(ahead), out)
     try:
-        backtest = forecaster.backtest(panel, **options.keywords())
+        backtest = forecaster.backtest(panel, options.horizon, options.cuts)
         verdict, mood, past = backtest.verdict, backtest.mood, backtest.forecasts
         # The index has the library's own names, which pandas has made plain strings.
         scores = {Message(name): row for name, row in backtest.scores.to_dict("index").items()}

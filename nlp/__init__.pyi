@@ -9,6 +9,7 @@ from .generation.settings import (
     GeneratorFitOptions as GeneratorFitOptions,
     Plan as Plan,
     PoemOptions as PoemOptions,
+    Shape as Shape,
 )
 from .matching.matcher import Match as Match, Matcher as Matcher
 from .matching.search import Hit as Hit, Index as Index
@@ -23,7 +24,8 @@ from .matching.settings import (
 )
 
 # isort: split
-# What the evaluator and the page are built from: data, metrics and baselines.
+# The names from here on are for the evaluator and the page, and may change between releases.
+# Data, metrics and baselines:
 from .generation.corpus import (
     Corpus as Corpus,
     read_corpus as read_corpus,
@@ -31,8 +33,8 @@ from .generation.corpus import (
 )
 from .generation.ngram import (
     MAX_NGRAM_CHARACTERS as MAX_NGRAM_CHARACTERS,
-    ngram_bits as ngram_bits,
     ngram_surprise as ngram_surprise,
+    text_bootstrap as text_bootstrap,
 )
 from .generation.overlap import find_copies as find_copies
 from .generation.poems import is_regular as is_regular
@@ -73,7 +75,7 @@ from .pretrained.wells_recipe import (
 from .tokenizer import nearest_character_ids as nearest_character_ids
 
 # isort: split
-# What the benchmarks share with their peers, so that only the engine differs.
+# What the benchmarks share with their peers, so that only the engine differs:
 from .generation.copy_mechanism import new_window as new_window, update_matches as update_matches
 from .generation.network import CharacterNetwork as CharacterNetwork
 from .generation.sampling import sample_token as sample_token

@@ -114,7 +114,8 @@ def search(
     if queries or out:
         table = queries or {"query": [query]}
         chunks = faq.search_table(table, k, text=query_column, encoding=options["encoding"])
-        write_table(cli.count_rows(chunks), out, as_json)
+        with cli.flag_for("text", "--query-column"):
+            write_table(cli.count_rows(chunks), out, as_json)
         return
     (hits,) = faq.search(query, k)
     if as_json:

@@ -113,13 +113,16 @@ class Chart:
         legend: dict[str, Any] = {}
         for line, colour in self.coloured_lines():
             x = np.array(line.x, "M8[ms]" if line.x and isinstance(line.x[0], str) else float)
-            points = line.style == "points"
-            (legend[render(line.name)[:48]],) = axes.plot(
-                x, line.y, "o" * (points or len(x) < 16) + "-" * (not points), c=colour, ms=3
-            )
-            for band in line.bands:
+            present = np.pad(np.isfinite(np.array(line.y, float)), 1)
+            alone = ~(present[:-2] | present[2:])  # a point between two gaps has no line to show it
+            marked = alone | (line.style == "points" or len(x) < 16)
+            form = "o" if line.style == "points" else "o-"
+            axes.plot(x, line.y, form, color=colour, markersize=3, markevery=marked)
+            legend[render(line.name)[:48]] = axes.lines[-1]
+            for depth, band in enumerate(line.bands, 1):
                 width = 0 if len(x) > 1 else 8  # one step has no area to fill
-                area = axes.fill_between(x, band.low, band.high, color=colour, alpha=0.15, lw=width)
+                style = {"color": colour, "alpha": 0.12 * depth, "linewidth": width}
+                area = axes.fill_between(x, band.low, band.high, **style)
                 legend.setdefault(render(band.name), area)
         axes.set(xlabel=render(self.x_label), ylabel=render(self.y_label))
         axes.grid(color=_GREY, alpha=0.2)

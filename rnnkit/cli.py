@@ -14,12 +14,12 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import MISSING
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 import typer
 
 from rnnkit import ranks
-from rnnkit.errors import InputError
+from rnnkit.errors import DivergedError, InputError
 from rnnkit.messages import Renderer, log
 from rnnkit.options import Option, Options
 from rnnkit.settings import Model, OnProgress, Progress, Run
@@ -66,7 +66,9 @@ def with_options(*classes: type[Options]) -> Callable[[Command], Command]:
 def _parameter(option: Option) -> inspect.Parameter:
     if option.flags:
         _FLAGS[option.name] = option.flags
-    kind = list[option.type] if option.repeatable else option.type  # type: ignore[name-defined]
+    # The option checks a choice of numbers itself, and words the refusal better than Typer.
+    kind: Any = int if int in map(type, get_args(option.type)) else option.type
+    kind = list[kind] if option.repeatable else kind
     flag = typer.Option(*option.flags.split(), help=option.help)
     return inspect.Parameter(
         option.name,
@@ -85,6 +87,16 @@ def _name_flag(name: str, value: str) -> str:
 
 
 render = Renderer(name_option=_name_flag)
+
+
+@contextmanager
+def flag_for(option: str, flag: str) -> Iterator[None]:
+    """In errors from inside this, name another flag for an option."""
+    try:
+        yield
+    except InputError as error:
+        renamed = Renderer(name_option=lambda n, v: flag if n == option else _name_flag(n, v))
+        raise InputError("{why}", why=renamed(error.message)) from error
 
 
 class _Notes(logging.Handler):
@@ -171,8 +183,12 @@ def train_and_save(
     """Call `fit` with a `checkpoint` and a `progress` bar; save the model; print a summary."""
     checkpoint = Path(f"{out.resolve()}.checkpoint")
     ranks.on_first(lambda: _prepare(out, checkpoint, overwrite, resume))
-    with progress_bar("Training") as progress:
-        model = fit(checkpoint=checkpoint, progress=progress)
+    try:
+        with progress_bar("Training") as progress:
+            model = fit(checkpoint=checkpoint, progress=progress)
+    except DivergedError:
+        _delete_checkpoints(checkpoint)  # resuming would only diverge again
+        raise
     if ranks.rank:
         return
     model.save(out, overwrite or resume)
@@ -182,9 +198,8 @@ def train_and_save(
     note(f"Saved {out}{spent}.")
     if outcome and outcome.ended == "interrupted":
         note("Stopped early with the best model so far. To go on, repeat it with --resume.")
-        return
-    for file in _checkpoint_files(checkpoint):
-        file.unlink()
+    else:
+        _delete_checkpoints(checkpoint)
 
 
 def _prepare(out: Path, checkpoint: Path, overwrite: bool, resume: bool) -> None:
@@ -199,8 +214,13 @@ def _prepare(out: Path, checkpoint: Path, overwrite: bool, resume: bool) -> None
             "{path} holds an unfinished run. Add --resume or --overwrite.", path=files[0]
         )
     check_destination(out, overwrite or resume)
-    for file in () if resume else files:
-        file.unlink()
+    if not resume:
+        _delete_checkpoints(checkpoint)
+
+
+def _delete_checkpoints(checkpoint: Path) -> None:
+    for file in _checkpoint_files(checkpoint):
+        file.unlink(missing_ok=True)  # another process of the run may be there first
 
 
 def _checkpoint_files(checkpoint: Path) -> list[Path]:

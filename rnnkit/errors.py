@@ -1,4 +1,4 @@
-"""The error that a user can act on."""
+"""The errors that a user can act on."""
 
 from typing import Any
 
@@ -14,3 +14,7 @@ class InputError(ValueError):
     def __init__(self, id: str, /, **arguments: Any) -> None:
         self.message = id if isinstance(id, Message) else Message(id, **arguments)
         super().__init__(self.message)
+
+
+class DivergedError(InputError):
+    """The loss stopped being finite before training had any weights worth keeping."""

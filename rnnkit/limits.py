@@ -14,15 +14,16 @@ import numpy as np
 
 from rnnkit.errors import InputError
 from rnnkit.messages import Message
+from rnnkit.options import Options, check, option
 
 
 @dataclass(frozen=True)
-class Limits:
-    size: int = 4_000_000_000  # bytes, once unpacked
-    line: int = 10_000_000  # bytes in one line of a table
-    rows: int = 100_000_000
-    columns: int = 200_000
-    cells: int = 100_000_000  # held at once: a whole table, series on their grid, or a forecast
+class Limits(Options):
+    size: int = option(4_000_000_000, low=1)  # bytes, once unpacked
+    line: int = option(10_000_000, low=1)  # bytes in one line of a table
+    rows: int = option(100_000_000, low=0)
+    columns: int = option(200_000, low=0)
+    cells: int = option(100_000_000, low=0)  # held at once: a table, its series, or a forecast
 
     def check(self, name: object, kind: str, amount: int) -> None:
         if amount <= (limit := getattr(self, kind)):
@@ -47,7 +48,7 @@ current = _CURRENT.get
 @contextmanager
 def limited(limits: Limits) -> Iterator[None]:
     """Hold this thread's reading to other limits."""
-    before = _CURRENT.set(limits)
+    before = _CURRENT.set(check("limits", limits, Limits))
     try:
         yield
     finally:

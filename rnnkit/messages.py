@@ -70,6 +70,9 @@ class Message(str):
     def __getnewargs_ex__(self) -> tuple[tuple[str], dict[str, Any]]:
         return (self.id,), self.arguments
 
+    def __deepcopy__(self, memo: object) -> Message:
+        return self  # it never changes, and pandas copies a frame's notes at every operation
+
 
 def option_name(name: str) -> Message:
     """An option whose name is known only at run time."""

@@ -1,7 +1,7 @@
 """Options as dataclasses that check their own values.
 
-Each verb, such as `generate` or `forecast`, has one. Its Python method, its command, its endpoint
-and its controls on the page all take their names, types, limits and defaults from that.
+Each verb that has options, such as `generate` or `forecast`, has one. Its Python method, its
+command, its endpoint and its controls on the page all take names, limits and defaults from it.
 """
 
 from __future__ import annotations
@@ -161,9 +161,8 @@ class Options:
     def of(cls, values: Mapping[str, Any]) -> Self:
         """From names that have not been checked, as in a request or a file."""
         _check_names(values, cls.options())
-        parameters = inspect.signature(cls).parameters
-        for name in cls.options():
-            if name not in values and parameters[name].default is inspect.Parameter.empty:
+        for name, declared in cls.options().items():
+            if declared.default is MISSING and name not in values:
                 raise InputError("{name} is missing.", name=option_name(name))
         return cls(**values)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol, Self, get_args, runtime_checkable
 
 from rnnkit.errors import InputError
-from rnnkit.options import Options, option
+from rnnkit.options import Options, check, option
 
 Cell = Literal["lstm", "gru", "rnn"]
 CELLS: tuple[Cell, ...] = get_args(Cell)
@@ -118,6 +118,7 @@ class FitOptions(Run, FileOptions):
 
     def load_base(self, kind: Any, base: PathLike | Model | None) -> Any:
         """The model to start from as an instance of the class `kind`, or None."""
+        check("base", base, PathLike | kind | None)
         model = base if base is None or isinstance(base, kind) else kind.load(base, self.device)
         if model and self.cell not in (None, model.shape.cell):
             raise InputError(

@@ -77,7 +77,7 @@ def score_cells(scores: Mapping[str, Mapping[str, float]]) -> list[list[str]]:
     return [["", *map(metric_label, metrics)], *rows]
 
 
-def score_table(scores: Mapping[str, Mapping[str, float]]) -> str:
+def format_scores(scores: Mapping[str, Mapping[str, float]]) -> str:
     header, *rows = score_cells(scores)
     return markdown_table(header, rows)
 
@@ -241,6 +241,10 @@ class Comparison:
         lead = second - first if metric in LOWER_IS_BETTER else first - second
         if lead > _LARGE_LEAD * abs(second):
             text = Message("{model} leads {other}, but that may be chance: {scores}.", **facts)
+        elif -lead > _LARGE_LEAD * abs(second):
+            text = Message(
+                "{model} did worse than {other}, but that may be chance: {scores}.", **facts
+            )
         else:
             text = Message("{model} is no better than {other} on this data: {scores}.", **facts)
         return Verdict(text, "unsure")

@@ -8,8 +8,8 @@ import pytest
 
 from eval import SAMPLES
 from nlp import Generator, Matcher
-from rnnkit import InputError
-from timeseries import Forecaster, airline
+from rnnkit import InputError, limits
+from timeseries import Forecaster, airline, weather
 
 TABLE = pd.DataFrame({"a": ["你好", "再见"], "b": ["您好", "谢谢"]})
 
@@ -19,6 +19,8 @@ def names(general, wells, forecaster):
 
     return globals() | {
         "Matcher": Matcher,
+        "limits": limits,
+        "weather": weather,
         "matcher": general,
         "generator": wells,
         "forecaster": forecaster,
@@ -32,6 +34,9 @@ def names(general, wells, forecaster):
     [
         ("matcher.score(TABLE[['a']], TABLE[['b']])", "texts_a must be a list .* DataFrame"),
         ("matcher.score({'a': 1}, {'b': 2})", "not this dict"),
+        ("matcher.score({'a', 'b'}, ['c', 'd'])", "A set has no order"),
+        ("generator.generate(allowed=lambda text: ['a'])", "`allowed` must return a string"),
+        ("forecaster.forecast(forecaster.read(series), 3, target='y')", "read already"),
         ("matcher.score(None, None)", "not this NoneType"),
         ("matcher.encode(TABLE.to_numpy())", "not this ndarray"),
         ("matcher.encode(['a', 5])", "Item 1 of texts is 5"),
@@ -50,7 +55,10 @@ def names(general, wells, forecaster):
         ("Matcher.fit(TABLE, epochs=3)", "no option 'epochs'"),
         ("Matcher.fit(TABLE, seconds='ten')", "`seconds` must be a number"),
         ("Matcher.fit(TABLE, progress=True)", "`progress` must be"),
-        ("Matcher.fit(SAMPLES / 'shop_faq.csv', base=generator)", "`model` must be a path"),
+        (
+            "Matcher.fit(SAMPLES / 'shop_faq.csv', base=generator)",
+            "`base` must be a path or a Matcher",
+        ),
         ("Matcher.fit()", "Matcher.fit: missing a required argument: 'data'"),
         ("generator.generate(None)", "Expected a text, not None"),
         ("generator.generate('a', lenght=5)", "no option 'lenght'"),
@@ -61,6 +69,14 @@ def names(general, wells, forecaster):
         ("generator.copied(None, ['abc'])", "`sample` must be a text"),
         ("Generator.fit(TABLE)", "Expected a file, a folder or a list of texts"),
         ("Generator.fit(['abc'], cell='LSTM')", "`cell` must be one of lstm, gru, rnn"),
+        ("forecaster.forecast({1, 2, 3}, 3)", "A set has no order"),
+        ("forecaster.plot([1, 2], forecaster.forecast(series, 2), 'x.png')", "none of this"),
+        ("limits.Limits(rows='5')", "`rows` must be a whole number"),
+        ("limits.limited(None).__enter__()", "`limits` must be a Limits"),
+        ("weather.fit_jena(None)", "`hours` must be a DataFrame"),
+        ("weather.fit_seattle_rain(lookback=0)", "`lookback` must be a whole number from 1"),
+        ("airline.suffix_recipe(series, 'lstm')", "`y` must be a number, or a list"),
+        ("airline.suffix_recipe(series.y, 'x')", "`cell` must be one of lstm, gru"),
         ("forecaster.forecast(None, 3)", "A table is a path"),
         ("forecaster.forecast(series, '3')", "`horizon` must be a whole number"),
         ("forecaster.forecast(series, 3, freq='M')", "no option 'freq'"),

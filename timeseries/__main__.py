@@ -29,7 +29,7 @@ def _table(file: Path) -> Any:
     return file if table is None else table
 
 
-def _finish(failed: dict[str, str]) -> None:
+def _exit_on_failures(failed: dict[str, str]) -> None:
     ranks.all_gather(None)  # the first rank has written before any other leaves
     if failed:
         raise typer.Exit(1)
@@ -64,7 +64,7 @@ def forecast(
         cli.note(forecaster.backtest(panel, horizon).verdict)
     except InputError as error:
         cli.note(f"No verdict. {cli.render(error.message)}")
-    _finish(panel.failed)
+    _exit_on_failures(panel.failed)
 
 
 @app.command()
@@ -89,7 +89,7 @@ def backtest(
     fields["scores"] = json.loads(result.scores.to_json(orient="index"))
     if not ranks.rank:
         print(json.dumps(fields, ensure_ascii=False) if as_json else result)
-    _finish(result.failed)
+    _exit_on_failures(result.failed)
 
 
 @app.command()

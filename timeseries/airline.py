@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rnnkit.nn.recurrent import Recurrent
+from rnnkit.options import check
 from rnnkit.settings import Run
 from timeseries.textbook import Textbook, fit
 
@@ -34,6 +35,8 @@ def suffix_recipe(
     y: np.ndarray, cell: Literal["lstm", "gru"], seed: int = 0, device: str = "auto"
 ) -> np.ndarray:
     """Learn the next month from value, year and month on the first 75%; then roll out the rest."""
+    y = np.array(check("y", y, list[float]), float)
+    check("cell", cell, Literal["lstm", "gru"])
     split, months = len(y) * 3 // 4, np.arange(len(y))
     table = np.column_stack([y, months // 12, months % 12])
     mean, spread = table[:split].mean(axis=0), table[:split].std(axis=0)
@@ -73,6 +76,7 @@ class LookBack:
 
 def look_back_recipe(y: np.ndarray, smooth: bool, seed: int = 0, device: str = "auto") -> LookBack:
     """Two months in, two LSTM layers of 4: MSE on 70% scaled by range, or SmoothL1 on 75%."""
+    y = np.array(check("y", y, list[float]), float)
     split = int(len(y) * (0.75 if smooth else 0.7))
     train = y[:split]
     origin, span = (train.mean(), train.std()) if smooth else (train.min(), np.ptp(train))

@@ -12,7 +12,7 @@ import pandas as pd
 from rnnkit import limits
 from rnnkit.errors import InputError
 from rnnkit.messages import Message, sentences
-from rnnkit.stats import Bootstrap, Comparison, Mood, score_table
+from rnnkit.stats import Bootstrap, Comparison, Mood, format_scores
 from timeseries import metrics
 from timeseries.panel import Panel
 from timeseries.settings import MEDIAN
@@ -115,12 +115,11 @@ class Cutoffs:
 
         Forecasts that overlap share their errors, so time has one independent period a horizon.
         """
-        block = self.panel.block[self.series]
-        age = self.panel.ends[block] - self.rows
+        age = self.panel.series_ends[self.series] - self.rows
         span = int(np.ptp(age))
         independent = min(1 + span / self.horizon, len(np.unique(age)), _MAX_PERIODS)
-        if len(np.unique(block)) > independent:
-            return Bootstrap(block, seed)
+        if len(np.unique(self.series)) > independent:
+            return Bootstrap(self.series, seed)
         return Bootstrap((age - age.min()) * _MAX_PERIODS // (span + 1), seed, independent)
 
 
@@ -155,4 +154,4 @@ class Backtest:
         )
 
     def __str__(self) -> str:
-        return f"{score_table(self.scores.to_dict('index'))}\n{self.verdict}"
+        return f"{format_scores(self.scores.to_dict('index'))}\n{self.verdict}"

@@ -173,14 +173,16 @@ class Forecaster:
     @takes(Layout)
     def read(self, table: Source | Panel, *, options: Layout) -> Panel:
         """Read a table once, to pass to several of the calls above."""
+        stated = {name: value for name, value in options.keywords().items() if value is not None}
         if isinstance(table, Panel):
+            if stated:
+                raise InputError("This table has been read already. Give its options to `read`.")
             return table
-        overrides = {name: value for name, value in options.keywords().items() if value is not None}
-        layout = replace(self.layout, **overrides)
+        layout = replace(self.layout, **stated)
         if (config := self.config) is None:
             return read_panel(table, layout)
         panel = read_panel(table, layout, config.inputs, config.calendar)
-        if panel.targets != len(config.targets):
+        if panel.n_targets != len(config.targets):
             raise InputError(
                 "This model forecasts {targets}. Use general for others.",
                 targets=", ".join(config.targets),

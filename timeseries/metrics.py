@@ -47,7 +47,7 @@ def error_terms(
 
 
 def averaged(by_metric: dict[str, np.ndarray], mean: Callable[[Any], Any]) -> dict[str, Any]:
-    """The scores, from their `terms`."""
+    """The scores, from their `error_terms`."""
     return {
         name: mean(values) ** (0.5 if name == "rmse" else 1) for name, values in by_metric.items()
     }

@@ -49,7 +49,7 @@ class Panel:
 
     ids: np.ndarray  # (blocks,); one empty text where the table has no id column
     columns: list[str]  # the targets, then the inputs
-    targets: int  # how many of the columns are targets
+    n_targets: int  # how many of the columns are targets
     values: np.ndarray  # (columns, rows); NaN is a gap
     offsets: np.ndarray  # (blocks + 1,): block i is the rows offsets[i]:offsets[i + 1]
     ends: np.ndarray  # (blocks,): the row after the last that has a target's value
@@ -75,11 +75,11 @@ class Panel:
 
     @property
     def target_values(self) -> np.ndarray:
-        return self.values[: self.targets]
+        return self.values[: self.n_targets]
 
     @cached_property
     def names(self) -> np.ndarray:
-        return series_names(self.ids, self.columns[: self.targets], self.block, self.target)
+        return series_names(self.ids, self.columns[: self.n_targets], self.block, self.target)
 
     def stamps(self, series: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The stamps of (series, any number) `rows`, which may lie beyond their block."""
@@ -117,7 +117,7 @@ class Panel:
 
     def known_inputs(self, named: Names, horizon: int) -> list[str]:
         """The inputs known in advance: those named, else those filled in `horizon` steps ahead."""
-        inputs = {name_key(name): name for name in self.columns[self.targets :]}
+        inputs = {name_key(name): name for name in self.columns[self.n_targets :]}
         if unknown := [name for name in as_list(named) if name_key(name) not in inputs]:
             raise InputError(
                 "There is no input column of numbers called {unknown!r}.", unknown=unknown[0]

@@ -53,12 +53,14 @@ def forecast_charts(
     history: int = 0,
     backtest: pd.DataFrame | None = None,
 ) -> list[Chart]:
-    """For the first `count` series, from the tables that `forecast` and `backtest` give."""
+    """One for each of the first `count` series in `forecast`."""
     if not isinstance(forecast, pd.DataFrame) or {"unique_id", "ds", "forecast"} - {*forecast}:
         raise InputError("{--forecast} must be the table that `Forecaster.forecast` gives.")
     label = Message("Probability") if panel.is_yes_no else Message("Forecast")
     charts = []
-    for series, name in enumerate(panel.names[:count]):
+    if not len(present := np.flatnonzero(pd.Series(panel.names).isin(forecast.unique_id.unique()))):
+        raise InputError("{--forecast} has none of this table's series.")
+    for series, name in zip(present[:count], panel.names[present], strict=False):
         rows, end = forecast[forecast.unique_id == name], panel.series_ends[series]
         past = None if backtest is None else backtest[backtest.unique_id == name]
         charts.append(forecast_chart(panel, series, end, {label: rows}, history, past))

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from rnnkit.errors import InputError
 from rnnkit.nn.recurrent import Recurrent
+from rnnkit.options import check
 from rnnkit.settings import PathLike, Run, Source
 from timeseries import airline
 from timeseries.calendar import HOUR
@@ -52,22 +53,27 @@ def load_jena(path: PathLike) -> pd.DataFrame:
 
 def fit_jena(hours: pd.DataFrame, **options: Any) -> Forecaster:
     """A GRU for the next 24 hours from the last 120. Half the rows train; a quarter validate."""
-    quarter = len(hours) // 4
-    return Forecaster.fit(
-        hours, 24, target=TEMPERATURE, inputs=JENA_INPUTS, lookback=120, cell="gru",
-        validation=quarter, holdout=quarter, **options,
-    )  # fmt: skip
+    quarter = len(check("hours", hours, pd.DataFrame)) // 4
+    preset = {
+        "target": TEMPERATURE,
+        "inputs": JENA_INPUTS,
+        "lookback": 120,
+        "cell": "gru",
+        "validation": quarter,
+        "holdout": quarter,
+    }
+    return Forecaster.fit(hours, 24, **(preset | options))
 
 
 def fit_rain(days: Source, rain: str, inputs: Sequence[str], **options: Any) -> Forecaster:
     """The chance of rain tomorrow, from the last four days of `rain` (yes/no) and of `inputs`."""
-    return Forecaster.fit(days, 1, target=rain, inputs=inputs, lookback=4, **options)
+    return Forecaster.fit(days, 1, **({"target": rain, "inputs": inputs, "lookback": 4} | options))
 
 
 def fit_seattle_rain(**options: Any) -> Forecaster:
     """The last year is kept unseen, for a backtest."""
     inputs = ["precipitation", "temp_max", "temp_min", "wind"]
-    return fit_rain(load_seattle(), "rain", inputs, holdout=365, **options)
+    return fit_rain(load_seattle(), "rain", inputs, **({"holdout": 365} | options))
 
 
 def jena_recipe(readings: np.ndarray, temperature: np.ndarray, run: Run) -> np.ndarray:

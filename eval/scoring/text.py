@@ -18,12 +18,13 @@ from nlp import (
     nearest_character_ids,
     ngram_surprise,
     read_texts,
+    text_bootstrap,
 )
-from rnnkit import Bootstrap, Chart, Comparison, InputError, Line, Message, sentences
+from rnnkit import Chart, Comparison, InputError, Line, Message, sentences
 
 BITS = "bits_per_character"
 _MIN_CHARACTERS, _MAX_CHARACTERS = 300, 2_000_000  # characters
-_STRETCH, _PIECE = 200, 200_000
+_PIECE = 200_000
 
 
 def score_text(
@@ -50,8 +51,7 @@ def score_text(
     ngram, bits[ngram], about_ngram = _ngram(text, corpus)
     baselines = {ngram: bits[ngram], **(peers or {})}
     bits |= baselines
-    stretch = max(min(_STRETCH, len(text) // 9), len(text) // 200)
-    bootstrap = Bootstrap(np.arange(len(text)) // stretch, seed)
+    bootstrap = text_bootstrap(len(text), seed)
     means = {name: bootstrap.mean(values) for name, values in bits.items()}
     best = min((means[name] for name in baselines), key=lambda mean: mean[0])
     scored = {

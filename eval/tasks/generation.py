@@ -9,7 +9,7 @@ import nlp
 from eval.data import UnavailableError
 from eval.results import Context, Result
 from eval.scoring.text import BITS, score_text
-from nlp import Corpus, Generator, is_regular, ngram_bits, ngram_surprise
+from nlp import Corpus, Generator, is_regular, ngram_surprise
 from rnnkit import read_text
 
 _TEXTBOOK_SECONDS = 60
@@ -17,9 +17,9 @@ _WINDOW = 256  # characters of context, as nanoGPT measures
 
 
 def _counting_baselines(corpus: Corpus, test: str) -> dict[str, dict[str, float]]:
-    order, bits = ngram_bits(corpus, test)
+    order, bits = ngram_surprise(corpus, test)
     return {
-        f"Kneser-Ney {order}-gram": {BITS: bits},
+        f"Kneser-Ney {order}-gram": {BITS: float(bits.mean())},
         "Even guess": {BITS: math.log2(len(set(corpus.train)))},
     }
 

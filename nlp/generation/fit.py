@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from nlp.generation.copy_mechanism import MAX_ALPHABET
 from nlp.generation.corpus import Corpus, Texts, read_corpus
 from nlp.generation.generator import Generator
-from nlp.generation.ngram import MAX_NGRAM_CHARACTERS, ngram_bits
+from nlp.generation.ngram import MAX_NGRAM_CHARACTERS, ngram_surprise, text_bootstrap
 from nlp.generation.overlap import Copies
 from nlp.generation.settings import GeneratorFitOptions, Plan, Shape
 from nlp.generation.train import Base, train_network
@@ -18,6 +18,7 @@ from rnnkit.device import choose_device, cpu_threads, training_dtype
 from rnnkit.messages import Message, sentences
 from rnnkit.model_folder import Weights, as_stored
 from rnnkit.settings import Cell, Run
+from rnnkit.stats import Comparison, Draws, Verdict
 
 _LARGE_ALPHABET = 500  # characters past which the output layer shares the embedding table
 _CHARACTERS_PER_WEIGHT = 20  # the compute-optimal ratio of text read to network size
@@ -31,41 +32,39 @@ class Report:
     characters: int  # trained on
     held_out: int
     bits: float  # a character, on the held-out text
-    ngram_order: int
     ngram_bits: float
+    verdict: Verdict
     copies: Copies  # in a sample at the default settings
 
     def __str__(self) -> str:
-        gain = 1 - self.bits / max(self.ngram_bits, 1e-9)
-        scores = Message(
-            "Trained on {characters:,} characters. On {held_out:,} held out, it spends {bits:.3f} "
-            "bits a character, against {ngram_bits:.3f} for a Kneser-Ney {ngram_order}-gram model.",
-            **{name: value for name, value in vars(self).items() if name != "copies"},
+        sizes = Message(
+            "Trained on {characters:,} characters, and scored on {held_out:,} held out.",
+            characters=self.characters,
+            held_out=self.held_out,
         )
-        sampled = Message(
-            "The n-gram model counted {count:,} characters.", count=MAX_NGRAM_CHARACTERS
-        )
-        return sentences(
-            scores,
-            Message("That is {gain:.0%} better.", gain=gain)
-            if gain > 0
-            else Message("That is no better: try more text, more time or a base model."),
-            sampled if self.characters > MAX_NGRAM_CHARACTERS else "",
-            str(self.copies),
-        )
+        notes = [sizes, self.verdict.text]
+        if self.verdict.mood != "good":
+            notes.append(Message("Try more text, more time or a base model."))
+        if self.characters > (count := MAX_NGRAM_CHARACTERS):
+            notes.append(Message("The n-gram model counted {count:,} characters.", count=count))
+        return sentences(*notes, str(self.copies))
 
 
 def fit(text: Texts, options: GeneratorFitOptions) -> Generator:
     corpus, seed = read_corpus(text, options.encoding, options.items, options.seed), options.seed
     vocabulary = Vocabulary.of_characters(["\n", corpus.train])
-    base, base_shape, familiar = None, None, 0.0
+    base, base_shape, known_fraction = None, None, 0.0
     if model := options.load_base(Generator, options.base):
         vocabulary, base_shape = model.vocabulary.extended(vocabulary.entries), model.shape
-        familiar = float(model.vocabulary.character_ids(corpus.validation).astype(bool).mean())
+        known_fraction = float(
+            model.vocabulary.character_ids(corpus.validation).astype(bool).mean()
+        )
         samples = model.samples("", 32, length=1000, temperature=1, seed=0, loop_control=False)
         base = Base(model.weights, "\n".join(samples))
     vocabulary, cell = Vocabulary(vocabulary.entries[:MAX_ALPHABET]), options.cell or "lstm"
-    plan = options.plan or choose_plan(corpus, len(vocabulary), cell, options, base_shape, familiar)
+    plan = options.plan or choose_plan(
+        corpus, len(vocabulary), cell, options, base_shape, known_fraction
+    )
     plan = replace(plan, shape=base_shape or plan.shape)
 
     def write_sample(weights: Weights) -> str:
@@ -73,28 +72,37 @@ def fit(text: Texts, options: GeneratorFitOptions) -> Generator:
 
     weights, outcome = train_network(corpus, vocabulary, plan, options, base, write_sample)
     generator = Generator(plan.shape, vocabulary, as_stored(weights), options.device)
-    generator.outcome, held_out = outcome, corpus.validation
-    copies = generator.copied("\n".join(generator.samples("", 8, length=300, seed=seed)), corpus)
-    bits = generator.bits_per_character(held_out)
-    order, baseline = ngram_bits(corpus, held_out)
-    generator.report = Report(len(corpus.train), len(held_out), bits, order, baseline, copies)
+    report = _report(generator, corpus, seed)
+    generator.outcome, generator.report = outcome, report
     generator.card = (
         f"# A character {plan.shape.cell.upper()}\n\nTrained with rnnkit on "
         f"{len(corpus.train):,} characters for {outcome.steps:,} steps, seed {seed}. It spends "
-        f"{bits:.3f} bits a character on validation text; an n-gram model spends {baseline:.3f}."
-        "\n\nIt writes only the characters that it was shown. Of a sample at the default settings, "
-        f"{copies.share:.0%} was copied from its training text.\n"
+        f"{report.bits:.3f} bits a character on validation text; an n-gram model spends "
+        f"{report.ngram_bits:.3f}.\n\nIt writes only the characters that it was shown. Of a sample "
+        f"at the default settings, {report.copies.share:.0%} was copied from its training text.\n"
     )
     return generator
 
 
+def _report(generator: Generator, corpus: Corpus, seed: int) -> Report:
+    text, metric = corpus.validation, "bits_per_character"
+    order, counted = ngram_surprise(corpus, text)
+    model, ngram = Message("The model"), Message("a Kneser-Ney {order}-gram model", order=order)
+    bootstrap = text_bootstrap(len(text), seed)
+    ours, theirs = bootstrap.mean(generator.surprise(text)), bootstrap.mean(counted)
+    scored: dict[str, Draws] = {model: {metric: ours}, ngram: {metric: theirs}}
+    (verdict,) = Comparison(scored, [model], [ngram], metric, bootstrap).verdicts()
+    copies = generator.copied("\n".join(generator.samples("", 8, length=300, seed=seed)), corpus)
+    return Report(len(corpus.train), len(text), float(ours[0]), float(theirs[0]), verdict, copies)
+
+
 def choose_plan(
-    corpus: Corpus, alphabet: int, cell: Cell, run: Run, base: Shape | None, familiar: float
+    corpus: Corpus, alphabet: int, cell: Cell, run: Run, base: Shape | None, known_fraction: float
 ) -> Plan:
     """The largest network that the budget can train and the corpus can fill.
 
     The more often it will read the same text, the more dropout it gets. A `base` is tuned gently
-    if most of the text's characters, the share `familiar`, are known to it.
+    if it knows most of the text's characters, which is the `known_fraction`.
     """
     characters = len(corpus.train)
     on_cpu = choose_device(run.device).type == "cpu"
@@ -109,7 +117,7 @@ def choose_plan(
         n_weights = math.sqrt(multiplies / _CHARACTERS_PER_WEIGHT)
         shape = base or _choose_shape(cell, alphabet, n_weights, corpus)
         characters_read = multiplies / _count_weights(shape)
-    gentle = familiar > 0.8
+    gentle = known_fraction > 0.8
     # A few sightings of each of thousands of characters are soon learned by heart.
     max_epochs = _TUNING_EPOCHS if gentle else min(_MAX_EPOCHS, max(4, characters / alphabet / 3))
     epochs = min(characters_read / characters, _MAX_EPOCHS)

@@ -6,6 +6,7 @@ import numpy as np
 
 from nlp.generation.corpus import Corpus
 from nlp.tokenizer import Vocabulary, unknown_bits
+from rnnkit.stats import Bootstrap
 
 MAX_ORDER, MAX_NGRAM_CHARACTERS = 12, 2_000_000
 
@@ -48,9 +49,10 @@ def ngram_surprise(
     return best + 1, bits[best][n_validation:] + unknown_bits(ids[n_train + n_validation :])
 
 
-def ngram_bits(corpus: Corpus, test: str) -> tuple[int, float]:
-    order, bits = ngram_surprise(corpus, test)
-    return order, float(bits.mean())
+def text_bootstrap(characters: int, seed: int) -> Bootstrap:
+    """For a score of each character. Neighbours are not independent, so stretches are resampled."""
+    stretch = max(min(200, characters // 9), characters // 200, 1)
+    return Bootstrap(np.arange(characters) // stretch, seed)
 
 
 def _interpolate(

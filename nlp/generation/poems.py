@@ -5,20 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import get_args
 
-from nlp.generation.settings import Constraint, PoemOptions
+from nlp.generation.settings import Constraint, Lines, PoemOptions, Width
 from nlp.tokenizer import is_hanzi
 from rnnkit.errors import InputError
 
-WIDTHS, LINES = (5, 7), (4, 8)
 _PUNCTUATION = "，。"
 
 
 def is_regular(poem: str) -> bool:
     return any(
         re.fullmatch(rf"(\w{{{width}}}，\w{{{width}}}。){{{lines // 2}}}", poem)
-        for width in WIDTHS
-        for lines in LINES
+        for width in get_args(Width)
+        for lines in get_args(Lines)
     )
 
 

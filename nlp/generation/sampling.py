@@ -59,7 +59,9 @@ class Sampler:
         history = np.empty((rows, options.length), np.int32)
         repeats = np.zeros((rows, WINDOW), np.int32)
         look_back = WINDOW * options.loop_control
-        settings = np.array([options.temperature, options.top_k, options.top_p, look_back], float)
+        settings = np.array(
+            [options.temperature, options.top_k or 0, options.top_p, look_back], float
+        )
         allowed = options.allowed
         mask = allowed and _ConstraintMask(allowed, self.vocabulary, rows, log_probability)
         characters, token_traits = self.characters, self.token_traits
@@ -140,6 +142,8 @@ class _ConstraintMask:
         for row, (scores, choices) in enumerate(zip(logits, self.choices, strict=True)):
             if choices is None:
                 continue
+            if not isinstance(choices, str):
+                raise InputError("{--allowed} must return a string of characters, or None.")
             if not len(ids := self._ids(choices)):
                 if len(choices) == 1:
                     continue

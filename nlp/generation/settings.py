@@ -14,6 +14,8 @@ from rnnkit.settings import MAX_SEED, Cell, FitOptions, Model, PathLike
 DEFAULT_GENERATOR, DEFAULT_POET = "wells", "tang"
 MAX_LENGTH, MAX_SAMPLES = 1_000_000, 1000
 
+Width = Literal[5, 7]  # of a poem
+Lines = Literal[4, 8]
 Constraint = Callable[[str], str | None]
 """Given the new text so far, the characters that may come next, or None for any."""
 
@@ -51,7 +53,7 @@ class GenerateOptions(Options):
     temperature: float = option(0.8, "Temperature", "0 is greedy; higher is wilder.", low=0)
     seed: int | None = option(None, "Seed", "Repeat a sample.", low=0, high=MAX_SEED)
     _: KW_ONLY
-    top_k: int = option(0, "Top-k", "Draw from this many; 0 is all.", low=0, high=MAX_LENGTH)
+    top_k: int | None = option(0, "Top-k", "Draw from this many; 0 is all.", low=0, high=MAX_LENGTH)
     top_p: float = option(1.0, "Top-p", "Draw from this much probability.", above=0, high=1)
     stop: str | Sequence[str] | None = option(
         None, "Stop before", r"End before this text; \n is a line break. Repeatable."
@@ -72,8 +74,8 @@ class GenerateOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class PoemOptions(Options):
     acrostic: str = option("", "Acrostic", "The first character of each line (藏头诗).")
-    width: Literal[5, 7] | None = option(None, "Characters a line", "Characters a line.")
-    lines: Literal[4, 8] | None = option(None, "Lines", "The number of lines.")
+    width: Width | None = option(None, "Characters a line", "Characters a line: 5 or 7.")
+    lines: Lines | None = option(None, "Lines", "4 or 8.")
     temperature: float = GenerateOptions.field("temperature")
     seed: int | None = GenerateOptions.field("seed")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,9 +11,7 @@ from nlp.matching.signals import CONFLICTS, SIGNALS, SIMILARITIES
 from rnnkit.errors import InputError
 from rnnkit.options import Options, option
 
-_ANSWER_RECALL = (
-    0.965  # the fraction of right answers that the threshold for "no answer" lets through
-)
+_ANSWER_RECALL = 0.965  # of right answers, that the threshold for "no answer" lets through
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Calibration(Options):
     A signal that `weights` does not name has weight 0.
     """
 
-    weights: dict[str, float] = field(default_factory=dict)
+    weights: dict[str, float]
     bias: float = 0.0
     threshold: float = option(0.5, above=0, high=1)
     veto: float = option(1.0, low=0, high=1)  # the most that conflicts can take away

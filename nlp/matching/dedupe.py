@@ -45,7 +45,7 @@ def dedupe(matcher: Matcher, source: Source, options: DedupeOptions) -> Duplicat
     frame, cells, texts, has_header = _read_texts(source, options)
     keeper_cells, others = cells, list[str]()
     if against is not None:
-        _, keeper_cells, others, _ = _read_texts(against, options)
+        _, keeper_cells, others, _ = _read_texts(against, options, is_reference=True)
 
     # Identical texts are settled here, so that the search sees each only once.
     codes, distinct = pd.factorize(np.array([text or None for text in others + texts], object))
@@ -164,10 +164,16 @@ def _lookup(ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _read_texts(
-    source: Source, options: DedupeOptions
+    source: Source, options: DedupeOptions, is_reference: bool = False
 ) -> tuple[pd.DataFrame, pd.Series, list[str], bool]:
     """The rows, the column of texts as typed and normalized, and whether there is a header."""
     table = open_text_table(source, options, may_be_list=True)
-    column, frame = text_column(table, options.text), table.read()
+    try:
+        column = text_column(table, options.text)
+    except InputError:
+        if not is_reference or options.text is None:
+            raise
+        column = text_column(table, None)  # `text` names a column of the other table only
+    frame = table.read()
     cells = frame[column]
     return table.original_rows(frame), cells, normalize_column(table, cells), table.has_header

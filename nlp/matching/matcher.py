@@ -7,8 +7,8 @@ which compares two texts starts quickly.
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from nlp.matching.network import TorchEngine
     from nlp.matching.search import Index
 
+_UNCALIBRATED = Calibration({})
 _TASK = "matcher"
 _LARGE_JOB = 40_000  # texts; the CPU engine finishes fewer before a GPU has started
 _TEXT_A, _TEXT_B = Message("Text A"), Message("Text B")
@@ -68,8 +69,8 @@ class Matcher:
     vocabulary: Vocabulary
     weights: model_folder.Weights
     device: str = "auto"
-    calibration: Calibration = field(default_factory=Calibration)  # of `match` and `score`
-    search_calibration: Calibration = field(default_factory=Calibration)
+    calibration: Calibration = _UNCALIBRATED  # of `match` and `score`
+    search_calibration: Calibration = _UNCALIBRATED
     card: str = ""
     report: Report | None = None  # of the `fit` that has just made it
 
@@ -127,6 +128,8 @@ class Matcher:
 
     def score(self, texts_a: Iterable[str], texts_b: Iterable[str]) -> np.ndarray:
         """For each pair, the probability that the two mean the same."""
+        if isinstance(texts_a, Set) or isinstance(texts_b, Set):
+            raise InputError("A set has no order by which to pair its texts. Give lists.")
         a, b = normalize_checked(texts_a, "texts_a"), normalize_checked(texts_b, "texts_b")
         if len(a) != len(b):
             raise InputError(

@@ -20,7 +20,7 @@ from nlp.matching.matcher import Matcher
 from nlp.matching.search import Ranking
 from rnnkit.messages import Message
 from rnnkit.settings import Outcome
-from rnnkit.stats import Bootstrap, Draws, ratio, score_table
+from rnnkit.stats import Bootstrap, Draws, format_scores, ratio
 
 Encode = Callable[[list[str]], np.ndarray]
 
@@ -42,7 +42,7 @@ class Report:
         return cls(heading, scores, outcome)
 
     def __str__(self) -> str:
-        return f"{self.heading}\n\n{score_table(self.scores)}"
+        return f"{self.heading}\n\n{format_scores(self.scores)}"
 
 
 @dataclass(frozen=True)

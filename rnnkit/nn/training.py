@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from rnnkit import ranks
 from rnnkit.device import choose_device, explain_oom, training_dtype
-from rnnkit.errors import InputError
+from rnnkit.errors import DivergedError, InputError
 from rnnkit.messages import Message, log
 from rnnkit.nn import checkpoint
 from rnnkit.nn.optimizers import Optimizers, Schedule
@@ -59,6 +59,8 @@ def train(task: Task, run: Run) -> Outcome:
 
 @dataclass
 class _State:
+    """Where the loop stands. A checkpoint stores it as "tally"."""
+
     step: int = 0
     seconds: float = 0.0
     validations: int = 0
@@ -148,7 +150,7 @@ class _Loop:
                 )
                 log.warning(note)
         if not self.best:
-            raise InputError(
+            raise DivergedError(
                 "Training diverged before it gave a usable model. Try another {--seed}."
             )
         self.task.network.load_state_dict(self.best)
@@ -213,7 +215,8 @@ class _Loop:
             score = float(self.task.validate()) if finite else math.nan
         state.score = score = ranks.all_gather(score)[0]
         self.task.network.train()
-        state.stale = 0 if score >= state.best_score else state.stale + 1
+        # A tie goes to the later weights, and rounding must not decide whether it is one.
+        state.stale = 0 if score >= state.best_score - 1e-12 else state.stale + 1
         if not state.stale:
             state.best_score, state.best_step = score, state.step
             self.best = {k: v.clone() for k, v in self.task.network.state_dict().items()}

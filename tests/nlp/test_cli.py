@@ -76,7 +76,7 @@ def test_poem_and_surprise(command):
 def test_train_a_generator_then_use_it(command, write, tmp_path):
     data = write("天地玄黄" * 99, "x.txt", "gbk")
     done = command("nlp", "train", "generator", data, "--out", tmp_path / "m", "--steps", 30)
-    assert "bits a character" in done.stdout
+    assert "Bits per character" in done.stdout
     assert "Kneser-Ney" in done.stdout
     assert "[step " in done.stderr
     done = command(
@@ -97,3 +97,9 @@ def test_train_a_generator_then_use_it(command, write, tmp_path):
 def test_bad_input_exits_2_with_one_message(command, arguments):
     done = command("nlp", *arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+
+
+def test_an_error_names_the_flag_that_settles_it(command, write):
+    faq, queries = write("怎么退货\n", "faq.txt"), write("x,y\n1,2\n3,4\n", "q.csv")
+    assert "Use --query-column." in command("nlp", "search", faq, "--queries", queries).stderr
+    assert "--width must be one of 5, 7" in command("nlp", "poem", "--width", 6).stderr

@@ -91,6 +91,15 @@ def test_a_weight_that_is_missing_or_of_another_shape_is_damage(tmp_path, kind):
                 kind.load(tmp_path / "m")
 
 
+@pytest.mark.parametrize("section", ["calibration", "search", "shape"])
+def test_an_empty_section_of_the_config_is_damage(tmp_path, section):
+    stored = load(FORMAT_1 / "matcher", "matcher")
+    stored.config[section] = {}
+    model_folder.save(tmp_path / "m", "matcher", stored)
+    with pytest.raises(InputError, match="damaged"):
+        Matcher.load(tmp_path / "m")
+
+
 def test_a_bug_is_not_reported_as_damage(monkeypatch):
     monkeypatch.setattr("nlp.matching.matcher.weight_shapes", lambda shape, _: shape.no_such_field)
     with pytest.raises(AttributeError):

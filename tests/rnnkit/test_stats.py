@@ -17,7 +17,8 @@ def compare(errors, units):
     [
         (-0.1, 200, "ours beats best: MAE"),
         (0.1, 200, "ours is worse than best: MAE"),
-        (0, 200, "ours is no better than best"),
+        (np.resize([-1, 0.9], 200), 200, "ours is no better than best"),
+        (np.eye(200)[0] * 2000, 200, "ours did worse than best, but that may be chance"),
         (-0.1, 5, "too little data"),
     ],
 )

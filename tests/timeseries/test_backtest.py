@@ -34,3 +34,19 @@ def test_backtest_scores_agree_with_a_plain_calculation(forecaster):
     )
     terms = metrics.error_terms(False, np.array([[0.0, 3]]), np.array([[0.0, 1]]), np.ones(1))
     assert metrics.averaged(terms, np.mean)["smape"] == 50
+
+
+def test_a_wide_table_gets_the_verdict_of_the_same_series_in_a_long_one(forecaster):
+    rng, months = np.random.default_rng(0), pd.date_range("2020", periods=48, freq="MS")
+    values = 50 + np.arange(48)[:, None] + rng.normal(size=(48, 30))
+    wide = pd.DataFrame(values).add_prefix("shop ").assign(ds=months)
+    long = wide.melt("ds", var_name="unique_id", value_name="y")
+    results = [forecaster.backtest(table, 12, cuts=1) for table in (wide, long)]
+    assert results[0].beats_baselines
+    assert results[0].verdict == results[1].verdict
+
+
+def test_a_large_lead_on_little_data_is_not_called_no_better(forecaster):
+    result = forecaster.backtest(airline.load(), 36)
+    assert "leads the seasonal naive forecast, but that may be chance: MASE" in result.verdict
+    assert not result.beats_baselines

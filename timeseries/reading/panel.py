@@ -18,8 +18,8 @@ from timeseries.calendar import STAMP, Calendar
 from timeseries.panel import Panel, series_names
 from timeseries.reading import columns
 from timeseries.reading.numbers import read_numbers, sentinels, uses_decimal_comma
+from timeseries.reading.reshape import read_frame
 from timeseries.reading.season import guess_periods, stated_periods
-from timeseries.reading.shape import read_frame
 from timeseries.settings import Layout, as_list
 
 _MIN_VALUES = 2
@@ -100,12 +100,16 @@ def read_panel(
 
 
 def _report(table: Table, panel: Panel) -> None:
+    periods = [str(period) for period in panel.periods if period > 1]
+    seasons: object = periods[0] if periods else Message("none")
+    if len(periods) == 2:
+        seasons = Message("{first} and {second}", first=periods[0], second=periods[1])
     summary = Message(
         "{table}: {count} series, {name}; season: {seasons}.",
         table=table.name,
         count=len(panel.block),
         name=panel.calendar.name,
-        seasons=", ".join(str(p) for p in panel.periods if p > 1) or Message("none"),
+        seasons=seasons,
     )
     log.info(summary)
     for repair in panel.repairs:

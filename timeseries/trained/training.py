@@ -132,11 +132,11 @@ def choose_config(split: Split, cell: Cell, known: list[str], lookback: int | No
     longest = min(max(8, int(np.median(split.train_ends - split.starts)) // 2), MAX_LOOKBACK)
     lookback = lookback or min(max(5 * period, 5 * split.horizon, 16), longest)
     segment = -(-lookback // 24)
-    targets = panel.columns[: panel.targets]
-    past = [name for name in panel.columns[panel.targets :] if name not in known]
+    targets = panel.columns[: panel.n_targets]
+    past = [name for name in panel.columns[panel.n_targets :] if name not in known]
     columns = np.array([panel.columns.index(name) for name in targets + past + known])
     means, spreads = split.moments(columns)
-    by_target = (split.spreads[panel.target == target] for target in range(panel.targets))
+    by_target = (split.spreads[panel.target == target] for target in range(panel.n_targets))
     floors = [0.05 * float(min(series_spreads, default=1)) for series_spreads in by_target]
     return ModelConfig(
         cell, split.horizon, segment, -(-lookback // segment), panel.calendar.name,

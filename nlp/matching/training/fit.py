@@ -22,8 +22,8 @@ from nlp.matching.training.pairs import train_on_pairs
 from nlp.matching.training.splits import connected_groups, hold_out_pairs, hold_out_questions
 from nlp.normalize import normalize
 from nlp.tokenizer import read_dictionary
-from rnnkit.errors import InputError
-from rnnkit.messages import Message
+from rnnkit.errors import DivergedError, InputError
+from rnnkit.messages import Message, log
 from rnnkit.model_folder import Weights, as_stored
 from rnnkit.settings import Run, Source
 from rnnkit.stats import Bootstrap
@@ -146,8 +146,12 @@ class _Trainer:
             if not validation and outcome.finished:
                 rest = replace(run.stage("rest", 1 - _FIRST_STAGE), checkpoint=run.checkpoint)
                 initial = replace(initial, weights=weights)
-                weights, second = train_on_groups(data, None, initial, rest, effort=0.6)
-                matcher, outcome = self._matcher(initial, weights), outcome.followed_by(second)
+                try:
+                    weights, second = train_on_groups(data, None, initial, rest, effort=0.6)
+                    matcher, outcome = self._matcher(initial, weights), outcome.followed_by(second)
+                except DivergedError:
+                    log.warning(Message("The last stage diverged, so the first stage is kept."))
+                    outcome = replace(outcome, ended="diverged")
             matcher.calibration = replay.pair_calibration(matcher, base)
             matcher.search_calibration = (
                 base.search_calibration  # likeness to answers says little about real queries

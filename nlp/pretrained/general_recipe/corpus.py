@@ -35,7 +35,7 @@ def read_sentences(data: Path, name: str) -> list[str]:
     return read_text(data / f"open/{name}.txt", "utf-8").splitlines()[:: SENTENCES[name]]
 
 
-def read_pairs(data: Path, name: str) -> list[list[str]]:
+def read_open_pairs(data: Path, name: str) -> list[list[str]]:
     table = open_table(data / f"open/{name}.pairs.tsv", ["text_a", "text_b"])
     return table.read().to_numpy().tolist()
 
@@ -90,7 +90,7 @@ def make_targets(
     row_of = {text: row for row, text in enumerate(texts)}
     translations = [
         [row_of.get(normalize(text), -1) for text in pair]
-        for pair in read_pairs(data, "tatoeba_zh_en")
+        for pair in read_open_pairs(data, "tatoeba_zh_en")
     ]
     chinese, english = np.array([rows for rows in translations if min(rows) >= 0]).T
     vectors[chinese], vectors[english] = (
@@ -98,7 +98,7 @@ def make_targets(
         2 * vectors[english] + vectors[chinese],
     )
 
-    glosses = dict(read_pairs(data, "cedict_words_zh_en"))
+    glosses = dict(read_open_pairs(data, "cedict_words_zh_en"))
     vocabulary = _build_vocabulary([*texts, *map(normalize, glosses.values())], required_words)
     entries = [entry.strip() or "_" for entry in vocabulary.entries]
     entry_vectors = whitened(teacher.encode(entries))

@@ -14,7 +14,7 @@ from nlp.matching.data import Pairs
 from nlp.matching.training import replay
 from nlp.matching.training.distill import Targets
 from nlp.normalize import normalize
-from nlp.pretrained.general_recipe.corpus import SENTENCES, read_pairs, read_sentences
+from nlp.pretrained.general_recipe.corpus import SENTENCES, read_open_pairs, read_sentences
 from nlp.pretrained.general_recipe.edits import Editor, join, split
 from nlp.tokenizer import segmenter
 
@@ -80,8 +80,10 @@ def make_pairs(data: Path, targets: Targets, seed: int) -> Pairs:
         if shortened := editor.drop_content_word(words := split(targets.texts[i])):
             label = min(0.6, 0.07 * len(words))  # one word counts for less in a longer sentence
             rows.append((targets.texts[i], normalize(join(editor.paraphrase(shortened, 1))), label))
-    translations = rng.sample(read_pairs(data, "tatoeba_zh_en"), SAMPLE_SIZES["translated"])
-    paraphrases = read_pairs(data, "tatoeba_para_zh") + read_pairs(data, "tatoeba_para_en")
+    translations = rng.sample(read_open_pairs(data, "tatoeba_zh_en"), SAMPLE_SIZES["translated"])
+    paraphrases = read_open_pairs(data, "tatoeba_para_zh") + read_open_pairs(
+        data, "tatoeba_para_en"
+    )
     for pair in translations + paraphrases:
         a, b = rng.sample([normalize(text) for text in pair], 2)
         add(a, b, None, 1)
@@ -95,7 +97,7 @@ def make_pairs(data: Path, targets: Targets, seed: int) -> Pairs:
         add(text.format(x, y), same.format(x, y), rng.choice([text, other]).format(y, x), 1)
     rows += [
         (normalize(a), normalize(b), 0.0)
-        for a, b, label in read_pairs(data, "snli_cad_en")
+        for a, b, label in read_open_pairs(data, "snli_cad_en")
         if label == "0"
     ]
     rows += _neighbours(targets, np.array(short), rng)
@@ -159,7 +161,7 @@ def _editor(data: Path, targets: Targets, rng: random.Random) -> Editor:
             related[word] = [kind[i] for i in near[np.argsort(-cosines[near])[:40]]]
     wordnet = [
         [a, b]
-        for a, b in read_pairs(data, "cow_synonyms_zh")
+        for a, b in read_open_pairs(data, "cow_synonyms_zh")
         if min(len(a), len(b)) > 1 and a in vector and b in vector and vector[a] @ vector[b] > 0.8
     ]
     return Editor(2 * synonym_groups() + wordnet, related, names, rng)

@@ -1,9 +1,11 @@
+import json
+import subprocess
 import sys
+import textwrap
 
-import numpy as np
 import pytest
 
-from eval.speed.harness import in_fresh_process, peak_memory, race, run_python
+from eval.speed.harness import race, run_python
 
 
 def test_a_race_gives_ratios_to_the_first_runner(monkeypatch):
@@ -15,11 +17,21 @@ def test_a_race_gives_ratios_to_the_first_runner(monkeypatch):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows does not tell the peak.")
 def test_peak_memory_counts_what_a_job_has_freed_and_nothing_of_its_caller():
-    ballast = np.ones(2**26)
-    assert run_python("-c", "b'x' * 2**28")["peak_gb"] == pytest.approx(0.25, abs=0.05)
-    assert run_python("-c", "pass")["peak_gb"] < 0.1
-    assert in_fresh_process(peak_memory)["peak_gb"] < 0.1
-    assert peak_memory()["peak_gb"] > ballast.nbytes / 2**30
+    # In a new process: here, the page's tests may have loaded PyTorch into the fork server.
+    script = """
+        import json
+        from eval.speed.harness import in_fresh_process, peak_memory, run_python
+        ballast = b"x" * 2**29
+        peaks = [run_python("-c", "b'x' * 2**28"), run_python("-c", "pass")]
+        peaks += [in_fresh_process(peak_memory), peak_memory()]
+        print(json.dumps([peak["peak_gb"] for peak in peaks]))
+    """
+    output = subprocess.check_output([sys.executable, "-c", textwrap.dedent(script)])
+    freed, idle, fresh, caller = json.loads(output)
+    assert freed == pytest.approx(0.25, abs=0.05)
+    assert idle < 0.1
+    assert fresh < 0.1
+    assert caller > 0.5
 
 
 def test_a_command_that_fails_is_not_timed():

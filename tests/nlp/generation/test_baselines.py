@@ -4,14 +4,15 @@ import pytest
 
 from nlp.generation import textbook
 from nlp.generation.corpus import Corpus
-from nlp.generation.ngram import ngram_bits
+from nlp.generation.ngram import ngram_surprise
 from rnnkit.settings import Run
 
 
 def test_the_ngram_finds_the_entropy_of_a_known_source():
     rng = random.Random(0)
     text = "".join(rng.choice(["abc", "acb"]) for _ in range(6000))  # one bit in three characters
-    order, bits = ngram_bits(Corpus(text[:15_000], text[15_000:16_500]), text[16_500:])
+    order, surprise = ngram_surprise(Corpus(text[:15_000], text[15_000:16_500]), text[16_500:])
+    bits = surprise.mean()
     assert order >= 3
     assert bits == pytest.approx(1 / 3, abs=0.02)
 

@@ -161,3 +161,9 @@ def test_json_values_keep_their_types(command, write, tmp_path):
     line = '{"id": 1, "text": "hello", "tags": ["a"], "ok": true, "n": null}\n'
     command("nlp", "dedupe", write(line * 2, "x.jsonl"), "--out", tmp_path / "kept.jsonl")
     assert (tmp_path / "kept.jsonl").read_text() == line
+
+
+def test_the_other_table_need_not_have_the_named_column(general):
+    tickets = pd.DataFrame({"subject": ["怎么退货", "下雨了"], "note": ["很着急", "不着急"]})
+    faq = pd.DataFrame({"问题": ["怎么退货"], "答案": ["去售后页"]})
+    assert general.dedupe(tickets, faq, text="subject").kept.subject.tolist() == ["下雨了"]

@@ -55,6 +55,8 @@ def test_atec(toy_pairs, tmp_path):
 
 def test_shakespeare_never_reads_its_test_text(tmp_path):
     data = write_files(tmp_path, {shakespeare_recipe.FILE: PROSE * 2 + "#" * 100})
+    corpus, test = shakespeare_recipe.shakespeare_split(data.joinpath)
+    assert ("#" in corpus.train + corpus.validation, test.count("#")) == (False, 100)
     assert "#" not in rebuilt(Generator, "shakespeare", data).vocabulary
 
 

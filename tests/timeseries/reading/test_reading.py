@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import example, given, strategies as st
 
 from rnnkit import InputError
 from timeseries.reading.dates import read_dates
@@ -129,10 +129,12 @@ def test_a_period_is_found_without_dates_or_given():
         max_size=7,
     )
 )
+@example([["2024-01", "1"], ["2024-02", "2.5"]])
 def test_any_cells_give_a_forecast_or_an_input_error(forecaster, rows):
     try:
         result = forecaster.forecast(pd.DataFrame(rows, columns=["date", "y"]), 2)
     except InputError:
+        assert rows[-1][0] != "2024-02"  # only the example has that month, and it is readable
         return
     assert len(result) >= 2
     assert result.forecast.notna().all()

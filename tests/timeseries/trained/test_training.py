@@ -72,6 +72,12 @@ def test_a_backtest_stays_off_the_training_dates(trained):
         trained.backtest(shops(100))
 
 
+def test_a_backtest_on_newer_dates_stays_off_the_validation_dates_too(trained):
+    result = trained.backtest(shops().assign(date=lambda t: t.date + pd.Timedelta(days=14)))
+    assert result.forecasts.ds.min() > pd.Timestamp(trained.config.validated_until, unit="ms")
+    assert "flatters" not in result.verdict
+
+
 def test_general_is_kept_where_training_does_not_win():
     assert Forecaster.fit(airline.load(), 12, steps=2).choice.startswith("Kept general")
     kept = Forecaster.fit(airline.load()[:20], 3)

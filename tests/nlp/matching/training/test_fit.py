@@ -1,3 +1,4 @@
+import itertools
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from eval import SAMPLES
 from nlp import Matcher
 from rnnkit import InputError
+from rnnkit.nn.optimizers import Optimizers
 
 # Made-up product names, in pairs that mean the same. No pre-training can know them.
 JARGON = {
@@ -123,3 +125,23 @@ def test_a_stopped_run_resumes_to_the_same_weights(toy_pairs, resumed_and_unbrok
     fit = partial(Matcher.fit, toy_pairs, base=base, steps=16, device="cpu")
     resumed, unbroken = resumed_and_unbroken(fit, stop_after=6)
     np.testing.assert_equal(resumed.weights, unbroken.weights)
+
+
+@pytest.mark.parametrize(("is_faq", "from_step", "status"), [(False, 1, 2), (True, 13, 0)])
+def test_a_diverged_command_keeps_what_it_can_and_leaves_nothing_to_resume(
+    command, monkeypatch, tmp_path, toy_pairs, is_faq, from_step, status
+):
+    """The FAQ's first stage has 12 steps, so it diverges in its second."""
+    steps, step = itertools.count(1), Optimizers.step
+
+    def diverge(self, loss, fraction):
+        step(self, loss * (np.nan if next(steps) >= from_step else 1), fraction)
+
+    monkeypatch.setattr(Optimizers, "step", diverge)
+    (FAQ if is_faq else toy_pairs).to_csv(tmp_path / "data.csv", index=False)
+    arguments = tmp_path / "data.csv", "--base", "none", "--steps", 20, "--out", tmp_path / "m"
+    done = command("nlp", "train", "matcher", *arguments)
+    assert (done.returncode, (tmp_path / "m").exists()) == (status, not status)
+    assert "diverged" in done.stderr
+    assert "--resume" not in done.stderr
+    assert not list(tmp_path.glob("*.checkpoint"))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import calendar
+from collections.abc import Set
 
 import numpy as np
 import pandas as pd
 
+from rnnkit.errors import InputError
 from rnnkit.io.table import Table, name_key, open_table
 from rnnkit.settings import Source
 from timeseries.reading.columns import HEADER_NAMES, date_column, is_numeric
@@ -17,6 +19,8 @@ _MONTHS = [name.lower() for name in calendar.month_abbr[1:]]
 
 
 def read_frame(source: Source, layout: Layout) -> tuple[Table, pd.DataFrame]:
+    if isinstance(source, Set):
+        raise InputError("A set has no order, and a series needs one. Give a list.")
     if isinstance(source, pd.Series):
         source = source.to_frame(source.name or "y")
     names = [*HEADER_NAMES, *as_list(layout.target), *as_list(layout.date), *as_list(layout.id)]
