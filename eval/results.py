@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from eval.data import Data
-from rnnkit import Chart, Comparison, OnProgress, Run, Verdict
+from rnnkit import Chart, Comparison, Intervals, OnProgress, Run, Verdict
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Rows = dict[str, dict[str, float]]  # system, then metric
-Intervals = dict[str, dict[str, tuple[float, float]]]  # 95%, likewise
 
 
 @dataclass(frozen=True)

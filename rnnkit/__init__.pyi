@@ -36,6 +36,7 @@ from .stats import (
     OUT_OF_100 as OUT_OF_100,
     Bootstrap as Bootstrap,
     Comparison as Comparison,
+    Intervals as Intervals,
     Verdict as Verdict,
     format_score as format_score,
     ratio as ratio,

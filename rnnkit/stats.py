@@ -45,7 +45,7 @@ _LABELS: dict[str, str] = {
 } | {name: name.upper() for name in ("auc", "f1", "mae", "mase", "mse", "rmse")}
 _UNITS = {"gb": "GB", "mb": "MB", "Api": "API"}
 
-_RESAMPLES, _MAX_BLOCKS = 1000, 2000
+_RESAMPLES, _MAX_BLOCKS = 1000, 1000
 _MIN_ROWS = 8  # for a verdict
 _LARGE_LEAD = 0.15  # of the other's score; "no better" would misdescribe it
 
@@ -94,7 +94,7 @@ class Bootstrap:
     resample, and all systems share the resamples, so their differences are paired. Where units
     overlap, `independent` is their effective sample size.
 
-    Past 2,000 units, they are dealt at random into 2,000 blocks. The spread is the same, and the
+    Past 1,000 units, they are dealt at random into 1,000 blocks. The spread is the same, and the
     cost is then one pass over the rows, not one for each resample.
     """
 
@@ -111,8 +111,10 @@ class Bootstrap:
         self.enough_data = len(units) >= _MIN_ROWS and self.independent >= 2
         blocks = min(self.units, _MAX_BLOCKS)
         self._block = (rng.permutation(self.units) % blocks)[units]
-        drawn = rng.multinomial(blocks, np.full(blocks, 1 / blocks), resamples)
-        self._counts = np.vstack([np.ones(blocks), drawn])
+        # Counting the draws is six times as fast as `rng.multinomial`.
+        drawn = rng.integers(blocks, size=(resamples, blocks)) + blocks * np.c_[:resamples]
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        self._counts = np.vstack([np.ones(blocks), counts])
 
     @classmethod
     def without_resamples(cls, rows: int) -> Bootstrap:

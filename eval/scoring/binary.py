@@ -22,7 +22,7 @@ _BINS = 10
 def at_threshold(model: str, best: float, actual: float) -> str:
     """The name of the row that shows a model at its best possible threshold."""
     facts = {"model": model, "best": best, "actual": actual}
-    return Message("{model}, were its threshold {best:.2f} and not {actual:.2f}", **facts)
+    return Message("{model}, with threshold {best:.2f} in place of {actual:.2f}", **facts)
 
 
 def _bins(probability: np.ndarray) -> np.ndarray:
@@ -61,7 +61,7 @@ def calibration_chart(outcomes: Outcomes) -> Chart:
         predicted, observed = (100 * total[count > 0] / count[count > 0] for total in totals)
         lines.append(Line.of(name, predicted, observed))
     lines.append(Line.of(Message("Ideal"), [0, 100], [0, 100], style="reference"))
-    axes = Message("Probability given, %"), Message("Share that was so, %")
+    axes = Message("Predicted probability, %"), Message("Observed frequency, %")
     return Chart(Message("Calibration"), *axes, lines)
 
 

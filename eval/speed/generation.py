@@ -13,7 +13,7 @@ from torch.nn import functional
 import nlp
 from eval import SAMPLES
 from eval.results import Context, Result
-from eval.speed.harness import Runner, has, onnx_session, peers_note, race
+from eval.speed.harness import Runner, installed, onnx_session, peers_note, race
 from nlp import GenerateOptions, Generator, Plan, TextbookGenerator
 from rnnkit import read_text, seeded
 
@@ -49,7 +49,7 @@ def sampling_peers(generator: Generator) -> dict[str, Runner]:
     peers = {
         "Textbook loop over nn.LSTM": lambda: len(textbook.generate("\n", _LENGTH, _TEMPERATURE))
     }
-    if has("onnxruntime", "onnx"):
+    if installed("onnxruntime", "onnx"):
         peers["ONNX Runtime step loop, float32"] = _onnx_loop(generator, int8=False)
         peers["ONNX Runtime step loop, int8"] = _onnx_loop(generator, int8=True)
     return peers

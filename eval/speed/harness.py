@@ -9,14 +9,12 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
-from eval.data import UnavailableError
 from eval.results import Rows
 from rnnkit import cpu_threads
 
@@ -26,21 +24,12 @@ Runner = Callable[[], int]  # does the job and says how many items that was
 _ROUNDS = 5
 
 
-def has(*modules: str) -> bool:
+def installed(*modules: str) -> bool:
     return all(map(find_spec, modules))
 
 
-@contextmanager
-def from_extra() -> Iterator[None]:
-    """Around the import of a package that only benchmarks need: without it, the task is skipped."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise UnavailableError(f'It needs {error.name}: pip install ".[speed]" adds it.') from error
-
-
 def peers_note() -> str:
-    if has("sentence_transformers", "onnxruntime", "onnx"):
+    if installed("sentence_transformers", "onnxruntime", "onnx"):
         return ""
     return ' Some peers are left out: pip install ".[peers]" adds them.'
 

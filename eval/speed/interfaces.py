@@ -18,8 +18,8 @@ from eval.results import Context, Result, Rows
 from eval.speed import inputs
 from eval.speed.forecasting import chronos
 from eval.speed.generation import sampling_peers
-from eval.speed.harness import Runner, has, in_fresh_process, peak_memory, run_python, timed
-from eval.speed.matching import Encode, encoding, minilm, plain_lstms
+from eval.speed.harness import Runner, in_fresh_process, installed, peak_memory, run_python, timed
+from eval.speed.matching import Encode, encoder_runner, minilm, plain_lstms
 from eval.speed.page import Client, serving
 from nlp import Generator, Matcher
 from timeseries import Forecaster
@@ -60,7 +60,8 @@ class Case:
     model: Any = Matcher
 
 
-_api = partial(methodcaller, "direct")
+def _endpoint(name: str, /, **arguments: Any) -> Callable[[Client], object]:
+    return lambda client: client.direct(name, **arguments)
 
 
 def _score(file: Path, matcher: Matcher) -> object:
@@ -87,7 +88,7 @@ def _scaled_seconds(run: Runner, items: int) -> float:
 def _text_cases(folder: Path, seed: int, encode: Encode, generate: Runner) -> Iterator[Case]:
     def peer(texts: list[str]) -> Callable[[], float]:
         part = texts[:: 1 + len(texts) // _PEER_TEXTS]
-        return partial(_scaled_seconds, encoding(encode, part), len(texts))
+        return partial(_scaled_seconds, encoder_runner(encode, part), len(texts))
 
     for n in (10, 100, 1000):
         a, b = (" ".join(inputs.sentences(200, seed + side))[:n] for side in range(2))
@@ -95,7 +96,7 @@ def _text_cases(folder: Path, seed: int, encode: Encode, generate: Runner) -> It
             f"Match: {n:,} characters",
             methodcaller("match", a, b),
             ["nlp", "match", "--", a, b],
-            _api("match", a=a, b=b),
+            _endpoint("match", a=a, b=b),
             peer([a, b]),
         )
     for n in _PAIRS:
@@ -104,7 +105,7 @@ def _text_cases(folder: Path, seed: int, encode: Encode, generate: Runner) -> It
             f"Score: {n:,} pairs",
             partial(_score, file),
             ["nlp", "score", file],
-            _api("score", file=file),
+            _endpoint("score", file=file),
             peer([*pairs.text_a, *pairs.text_b]),
         )
     for n in _QUESTIONS:
@@ -113,14 +114,14 @@ def _text_cases(folder: Path, seed: int, encode: Encode, generate: Runner) -> It
             f"Search: {n:,} questions",
             partial(_search, file),
             ["nlp", "search", file, _QUERY],
-            _api("search", file=file, query=_QUERY),
+            _endpoint("search", file=file, query=_QUERY),
             peer([*faq.question]),
         )
         yield Case(
             f"Dedupe: {n:,} questions",
             methodcaller("dedupe", file),
             ["nlp", "dedupe", file],
-            _api("dedupe", file=file),
+            _endpoint("dedupe", file=file),
             peer([*faq.question]),
         )
     for n in (50, 500, 5000):
@@ -128,7 +129,7 @@ def _text_cases(folder: Path, seed: int, encode: Encode, generate: Runner) -> It
             f"Generate: {n:,} characters",
             methodcaller("generate", "", n),
             ["nlp", "generate", "--length", n],
-            _api("generate", length=n, seed=0),
+            _endpoint("generate", length=n, seed=0),
             partial(_scaled_seconds, generate, n),
             Generator,
         )
@@ -141,13 +142,13 @@ def _series_cases(folder: Path, seed: int) -> Iterator[Case]:
 
     for count, length in _SERIES:
         file = _save(folder, inputs.series(count, length, seed))
-        peer = partial(chronos_seconds, file, count) if has("chronos") else None
+        peer = partial(chronos_seconds, file, count) if installed("chronos") else None
         for verb in ("forecast", "backtest"):
             yield Case(
                 f"{verb.capitalize()}: {count:,} series of {length:,}",
                 methodcaller(verb, file, _HORIZON),
                 ["timeseries", verb, file, "--horizon", _HORIZON],
-                _api("forecast", file=file, horizon=_HORIZON),  # the endpoint does both
+                _endpoint("forecast", file=file, horizon=_HORIZON),  # the endpoint does both
                 peer if verb == "forecast" else None,
                 Forecaster,
             )
@@ -163,7 +164,7 @@ def _training_case(name: str, model: Any, file: Path) -> Case:
         f"Train on {name}",
         methodcaller("fit", file, **options),
         [*command, "--seconds", _BUDGET, "--out", f"{file}.model"],
-        _api("train", file=file, kind=kind, **options),
+        _endpoint("train", file=file, kind=kind, **options),
         model=model,
     )
 
@@ -219,7 +220,7 @@ def _measure(*cases: Case) -> Rows:
 
 
 def speed_interfaces(context: Context) -> list[Result]:
-    if has("sentence_transformers"):
+    if installed("sentence_transformers"):
         encoder, encode = minilm().popitem()
     else:
         encoder, encode = next(iter(plain_lstms(Matcher.load(device="cpu")).items()))
@@ -229,7 +230,7 @@ def speed_interfaces(context: Context) -> list[Result]:
             *_text_cases(Path(scratch), context.seed, encode, generate),
             *_series_cases(Path(scratch), context.seed),
         )
-    forecaster = "Chronos-Bolt small" if has("chronos") else "none that is installed"
+    forecaster = "Chronos-Bolt small" if installed("chronos") else "none that is installed"
     method = (
         f"{_METHOD} A short one in Python is the best of three. The forecast command and endpoint "
         "also backtest. The peer is timed on part of the job, against Python. For texts it is "

@@ -18,7 +18,7 @@ from eval import SAMPLES
 from eval.data import UnavailableError
 from eval.results import Context, Result
 from eval.speed import harness
-from eval.speed.harness import Runner, has, onnx_session, race
+from eval.speed.harness import Runner, installed, onnx_session, race
 from nlp import Matcher, normalize_checked, read_pairs
 from rnnkit import open_table, read_text
 
@@ -30,7 +30,7 @@ _REPORTED = (100_000, 1_000_000)
 Encode = Callable[[list[str]], object]
 
 
-def encoding(encode: Encode, texts: list[str]) -> Runner:
+def encoder_runner(encode: Encode, texts: list[str]) -> Runner:
     def run() -> int:
         encode(texts)
         return len(texts)
@@ -41,14 +41,14 @@ def encoding(encode: Encode, texts: list[str]) -> Runner:
 def races(context: Context) -> list[Result]:
     source, texts = _short_sentences(context)
     matcher = Matcher.load(device="cpu")
-    transformers = minilm() if has("sentence_transformers") else {}
+    transformers = minilm() if installed("sentence_transformers") else {}
 
     def one_by_one(job: Encode, count: int) -> Runner:
         return lambda: len([job(texts[i : i + 2]) for i in range(0, 2 * count, 2)])
 
     lstms = {"rnnkit": matcher.encode} | plain_lstms(matcher)
-    bulk = {name: encoding(encode, texts[:_MANY]) for name, encode in lstms.items()}
-    bulk |= {name: encoding(encode, texts[:_FEW]) for name, encode in transformers.items()}
+    bulk = {name: encoder_runner(encode, texts[:_MANY]) for name, encode in lstms.items()}
+    bulk |= {name: encoder_runner(encode, texts[:_FEW]) for name, encode in transformers.items()}
     pair = {"rnnkit": one_by_one(lambda two: matcher.match(*two), 1000)}
     pair |= {name: one_by_one(encode, 30) for name, encode in transformers.items()}
     length = np.mean([len(text) for text in texts[:_MANY]])
@@ -109,7 +109,7 @@ def plain_lstms(matcher: Matcher) -> dict[str, Encode]:
         "nn.LSTM, packed, float32": lambda ids, n: network(torch.tensor(ids), torch.tensor(n)),
         "nn.LSTM, unmasked, bfloat16": lambda ids, _: halved(torch.tensor(ids)),
     }
-    if has("onnxruntime", "onnx"):
+    if installed("onnxruntime", "onnx"):
         session = onnx_session(network, {"ids": torch.ones(1, 8, dtype=torch.long)}, any_shape=True)
         runs["The LSTM in ONNX Runtime, unmasked, float32"] = lambda ids, _: session.run(
             None, {"ids": ids}
@@ -139,7 +139,7 @@ def minilm() -> dict[str, Encode]:
         "MiniLM in sentence-transformers": model.encode,
         "MiniLM, bfloat16": copy.deepcopy(model).bfloat16().encode,
     }
-    if has("onnxruntime", "onnx"):
+    if installed("onnxruntime", "onnx"):
         tokenize = partial(
             model.tokenizer, padding=True, truncation=True, return_token_type_ids=False
         )

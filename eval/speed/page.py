@@ -18,13 +18,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import httpx
+
+from eval.data import UnavailableError
 from eval.results import Context, Result
-from eval.speed.harness import from_extra, timed
+from eval.speed.harness import installed, timed
 from eval.speed.inputs import prose, sentences
 from nlp import Matcher
-
-with from_extra():
-    import httpx
 
 _CLIENTS, _BRIEF = 20, 6
 _ROUTES = {"direct": (_BRIEF, 60), "queued": (4 * _BRIEF, 3 * _BRIEF)}  # warm-up and timed seconds
@@ -32,9 +32,10 @@ _ROUTES = {"direct": (_BRIEF, 60), "queued": (4 * _BRIEF, 3 * _BRIEF)}  # warm-u
 _LOOPBACK: dict[str, Any] = {"timeout": None, "trust_env": False, "verify": False}
 _EMPTY_PAGE = """
 import gradio as gr
+def match(a: str, b: str, model: str = "") -> dict:
+    return {}
 with gr.Blocks() as page:
-    boxes = [gr.Textbox() for _ in range(3)]
-    gr.Button().click(lambda a, b, model: {}, boxes, gr.JSON(), api_name="match")
+    gr.api(match, api_name="match")
 page.queue(default_concurrency_limit=8).launch(server_name="127.0.0.1")
 """
 
@@ -108,8 +109,9 @@ def _after(seconds: float) -> Callable[[], bool]:
 
 
 def page_load(context: Context) -> list[Result]:
-    with from_extra():
-        import psutil
+    if not installed("psutil"):
+        raise UnavailableError('It needs psutil: pip install ".[speed]" adds it.')
+    import psutil
 
     texts = sentences(2 * 1000, context.seed, most_joined=1)
     a, b = texts[::2], texts[1::2]
@@ -171,7 +173,7 @@ def page_load(context: Context) -> list[Result]:
             rows[f"Match, {route}, while training"] = busy
             rows[f"Empty handler, {route}"] = empty[route]
     method = (
-        f"{_CLIENTS} clients on the same machine call /match without pause: for "
+        f"{_CLIENTS} httpx clients on the same machine call /match without pause: for "
         f"{_ROUTES['direct'][1]} s by Gradio's direct route, and for {_ROUTES['queued'][1]} s by "
         "its queue. Each answer is checked, and growth is counted after a warm-up; Gradio's queue "
         "keeps its last 2,000 calls. Training is a generator's, and its steps are set against the "

@@ -30,6 +30,6 @@ def hello(context: Context) -> list[Result]:
         right = sum(a == b for a, b in zip(predicted, "ohlol", strict=True))
         rows[f"{cell.upper()} says {predicted}"] = {
             "letters_right": float(right),
-            "stepping_strays_by": difference,
+            "stepwise_difference": difference,
         }
     return [Result("hello to ohlol", "A check of each cell on the chosen device.", rows)]

@@ -20,14 +20,15 @@ def _counting_baselines(corpus: Corpus, test: str) -> dict[str, dict[str, float]
     order, bits = ngram_surprise(corpus, test)
     return {
         f"Kneser-Ney {order}-gram": {BITS: float(bits.mean())},
-        "Even guess": {BITS: math.log2(len(set(corpus.train)))},
+        "Uniform guess": {BITS: math.log2(len(set(corpus.train)))},
     }
 
 
 def _score(
-    title: str, how: str, name: str, model: Generator, split: tuple[Corpus, str], seed: int
+    title: str, how: str, models: dict[str, Generator], split: tuple[Corpus, str], context: Context
 ) -> Result:
-    return score_text(title, how, {name: model}, split[1], seed, split[0], _WINDOW)
+    corpus, test = split
+    return score_text(title, how, models, test, context.seed, corpus, _WINDOW)
 
 
 def wells(context: Context) -> list[Result]:
@@ -44,7 +45,7 @@ def wells(context: Context) -> list[Result]:
 def tang(context: Context) -> list[Result]:
     split = nlp.tang_split(context.data.file)
     model = Generator.load("tang", context.device)
-    result = _score("Tang poems", "A random 5% of the poems.", "tang", model, split, context.seed)
+    result = _score("Tang poems", "A random 5% of the poems.", {"tang": model}, split, context)
     poems = model.samples("", 500, length=100, stop="\n", seed=context.seed)
     result.rows["tang"]["percent_regular"] = 100 * sum(map(is_regular, poems)) / len(poems)
     result.method += f" Form is counted in {len(poems)} unconstrained poems."
@@ -54,14 +55,14 @@ def tang(context: Context) -> list[Result]:
 def shakespeare(context: Context) -> list[Result]:
     split = nlp.shakespeare_split(context.data.file)
     model = Generator.load("shakespeare", context.device)
-    return [_score("Tiny Shakespeare", "The last 10%.", "shakespeare", model, split, context.seed)]
+    return [_score("Tiny Shakespeare", "The last 10%.", {"shakespeare": model}, split, context)]
 
 
 def shakespeare_2min(context: Context) -> list[Result]:
     split = nlp.shakespeare_split(context.data.file)
     model = Generator.fit(split[0], **context.run(120).keywords())
     title, how = "Tiny Shakespeare in two minutes", "Generator.fit's defaults, on the last 10%."
-    return [_score(title, how, "Two minutes", model, split, context.seed)]
+    return [_score(title, how, {"Two minutes": model}, split, context)]
 
 
 def wells_textbook(context: Context) -> list[Result]:

@@ -27,9 +27,7 @@ def test_the_client_uploads_files_and_takes_defaults_from_the_page(write):
             client.direct("echo", colour="red")
 
 
-@pytest.mark.parametrize("package", ["httpx", "psutil"])
-def test_without_a_package_of_the_extra_the_task_is_skipped(run, monkeypatch, package):
-    monkeypatch.setitem(sys.modules, package, None)
-    monkeypatch.delitem(sys.modules, "eval.speed.page")
+def test_without_psutil_the_task_is_skipped(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "psutil", None)
     _, report = run("--task", "page-load")
-    assert f"It needs {package}: pip install" in report["skipped"]["page-load"]
+    assert "It needs psutil: pip install" in report["skipped"]["page-load"]
