@@ -6,6 +6,7 @@ import ast
 import functools
 import gettext
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -24,12 +25,18 @@ from nlp import (
     PoemOptions,
     SearchOptions,
 )
-from rnnkit import Message, Renderer
+from rnnkit import Message, Options, Renderer
 from timeseries import ForecasterFitOptions
 
 LANGUAGES = {"en": "English", "zh": "中文"}
 CATALOGUE = Path(__file__).with_name("locale") / "zh.po"
 CHOICES = {"True": Message("Yes"), "False": Message("No"), "None": Message("None")}
+TASKS = {
+    "matcher": Message("Matching"),
+    "generator": Message("Writing"),
+    "forecaster": Message("Forecasting"),
+}
+TASK_LABEL = Message("Kind of model")
 
 _LABELS = {
     name: option.label
@@ -45,7 +52,19 @@ _LABELS = {
     )
     for name, option in options.options().items()
     if option.label
-}
+} | {"kind": TASK_LABEL}
+_HAN_BESIDE_LATIN = re.compile("[一-鿿][A-Za-z0-9]|[A-Za-z0-9][一-鿿]")
+
+
+class _ChineseRenderer(Renderer):
+    """Spaces a Latin name or a number from the Chinese round it. An argument may be either."""
+
+    def format(self, id: str, /, **arguments: Any) -> str:
+        text = ""
+        for piece in filter(None, re.split(r"(\{[^{}]*\})", self.gettext(id))):
+            shown = super().format(piece, **arguments) if piece[0] == "{" else piece
+            text += f" {shown}" if _HAN_BESIDE_LATIN.match(text[-1:] + shown[:1]) else shown
+        return text
 
 
 def read_catalogue() -> Catalog:
@@ -54,21 +73,28 @@ def read_catalogue() -> Catalog:
 
 
 @functools.cache
-def renderer(language: str) -> Renderer:
-    """It names an option by the label of its control."""
-    translations = gettext.NullTranslations()
-    if language == "zh":
-        write_mo(compiled := io.BytesIO(), read_catalogue())
-        translations = gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
+def _translations(language: str) -> gettext.NullTranslations:
+    if language != "zh":
+        return gettext.NullTranslations()
+    write_mo(compiled := io.BytesIO(), read_catalogue())
+    return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
+
+
+def renderer(language: str, in_use: type[Options] | None = None) -> Renderer:
+    """It names an option by the label of its control: that of `in_use`, where two share a name."""
+    translations, options = _translations(language), in_use.options() if in_use else {}
+    labels = _LABELS | {name: option.label for name, option in options.items() if option.label}
 
     def name_control(name: str, value: str) -> str:
-        label = translations.gettext(_LABELS.get(name, name))
+        label = translations.gettext(labels.get(name, name))
         if not value:
             return render(Message("“{label}”", label=label))
-        choice = CHOICES.get(value, value)
+        choice = (CHOICES | TASKS).get(value, value)
         return render(Message("“{label}: {choice}”", label=label, choice=choice))
 
-    render = Renderer(translations.gettext, name_control)
+    render = (_ChineseRenderer if language == "zh" else Renderer)(
+        translations.gettext, name_control
+    )
     return render
 
 

@@ -138,9 +138,11 @@ def _main(
     try:
         with limited(caps.file_limits), collect_notes() as notes:
             pipe.send(JobResult(work(*arguments, *[progress] * training), notes))
-    except InputError as error:
-        pipe.send(error)
-    except Exception:
-        traceback.print_exc()
-        pipe.send(InputError(_FAILED))
+    except Exception as error:
+        # Trouble with the device, such as a GPU out of memory, is for the owner to mend.
+        if isinstance(error, InputError) and "{--device" not in error.message.id:
+            pipe.send(error)
+        else:
+            traceback.print_exc()
+            pipe.send(InputError(_FAILED))
     pipe.poll(caps.job_seconds)  # a request to stop may still come, and must find the pipe open

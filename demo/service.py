@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import csv
 import functools
-import json
+import re
 import shutil
 import threading
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -28,7 +30,7 @@ from nlp import (
     ScoreOptions,
     SearchOptions,
 )
-from rnnkit import FileOptions, InputError, Option, Options, Progress, check
+from rnnkit import FileOptions, InputError, Option, Options, Progress, check, name_key
 from timeseries import BacktestOptions, ForecasterFitOptions, Layout
 
 if TYPE_CHECKING:
@@ -36,11 +38,17 @@ if TYPE_CHECKING:
 
 Values = Mapping[str, Any]  # options by name, as a form or a request has them
 AnyOptions = TypeVar("AnyOptions", bound=Options)
+AnyFileOptions = TypeVar("AnyFileOptions", bound=FileOptions)
 
-FIT_OPTIONS: dict[str, type[Options]] = {
+FIT_OPTIONS: dict[str, type[FileOptions]] = {
     "matcher": MatcherFitOptions,
     "generator": GeneratorFitOptions,
     "forecaster": ForecasterFitOptions,
+}
+EVALUATE_OPTIONS = {
+    "matcher": {*Columns.options(), "train", "faq", "seed"},
+    "generator": {"encoding", "train", "seed"},
+    "forecaster": {*BacktestOptions.options(), "seed"},
 }
 READING_OPTIONS = {*Columns.options(), *Layout.options()}
 _WITHHELD = ("device", "steps")  # the owner chooses the one, and the other would escape the caps
@@ -137,19 +145,19 @@ class Service:
         self, visitor: str, model: str | None, data: Dataset, values: Values
     ) -> tuple[JobResult, Path]:
         folder = self.store.find(visitor, "forecaster", model).path
-        options = self._parse(BacktestOptions, {**values, **data.options})
+        options = self._parse_for(data, BacktestOptions, values)
         out = self._download(data, "forecast")
         return self._run(work.forecast, folder, self.device, data, options, out), out
 
     def preview(self, task: str, data: Dataset, values: Values) -> JobResult:
-        options = self._parse(FIT_OPTIONS[_check_task(task)], {**values, **data.options})
+        options = self._parse_for(data, FIT_OPTIONS[_check_task(task)], values)
         return self._run(work.preview, task, data, options)
 
     def train(
         self, visitor: str, task: str, data: Dataset, name: str, values: Values
     ) -> Iterator[Progress | JobResult]:
         """Progress, and at last the outcome with the new model's `name`."""
-        options = self._parse(FIT_OPTIONS[_check_task(task)], {**values, **data.options})
+        options = self._parse_for(data, FIT_OPTIONS[_check_task(task)], values)
         keywords = options.keywords(device=self.device)
         if not 1 <= (seconds := keywords["seconds"] or 0) <= self.caps.train_seconds:
             raise InputError(
@@ -207,9 +215,8 @@ class Service:
             raise InputError("Compare {limit} models at most.", limit=_MAX_COMPARED)
         models = [self.store.find(visitor, _check_task(task), name) for name in names or [""]]
         folders = {model.name: model.path for model in models}
-        options = self._parse(EvaluateOptions, {**values, **data.options})
-        if task == "forecaster":  # which knows the dates that it learned
-            options = replace(options, train=None)
+        unused = dict.fromkeys(visitor_options(EvaluateOptions).keys() - EVALUATE_OPTIONS[task])
+        options = self._parse_for(data, EvaluateOptions, {**values, **unused})
         out = self.store.new_folder(served=True)
         result = self._run(work.evaluate, task, folders, self.device, data, options, language, out)
         return result, out / "report.html", out / "predictions.csv"
@@ -236,6 +243,19 @@ class Service:
                 parsed[name] = _from_text(option, text)
         return verb.of(parsed)
 
+    def _parse_for(
+        self, data: Dataset, verb: type[AnyFileOptions], values: Values
+    ) -> AnyFileOptions:
+        """Text with commas names several columns of `data`, unless one column has that name."""
+        options = self._parse(verb, {**values, **data.options})
+        for name, option in verb.options().items():
+            text = getattr(options, name)
+            if option.repeatable and isinstance(text, str) and (names := _split(text)) != [text]:
+                columns = self._run(work.column_names, data, [text, *names], options.encoding).value
+                if name_key(text) not in map(name_key, columns):
+                    options = verb.of(options.keywords() | {name: names})
+        return options
+
     def _load(self, visitor: str, task: str, name: str | None) -> Any:
         model = self.store.find(visitor, task, name)
         return self._shared.get(model) or self._load_recent(task, model.path, "cpu")
@@ -253,11 +273,24 @@ class Service:
 
 def _from_text(option: Option, text: str) -> Any:
     """Read "12", "true" or "7, 365". Other text is left for the option's own check to refuse."""
-    if option.type is not str:
+    if option.type is str:
+        return text
+    items = _split(text) if option.repeatable else [text]
+    return _scalar(items[0]) if len(items) == 1 else list(map(_scalar, items))
+
+
+def _scalar(text: str) -> Any:
+    plain = unicodedata.normalize("NFKC", text).lower()  # as an input method types full-width
+    for number in (int, float):
         with suppress(ValueError):
-            items = json.loads(f"[{text.lower().replace('，', ',')}]")
-            return items[0] if len(items) == 1 else items
-    return text
+            return number(plain)
+    return {"true": True, "false": False}.get(plain, text)
+
+
+def _split(text: str) -> list[str]:
+    """At commas, except within double quotes."""
+    items = next(csv.reader([re.sub(r"[，\r\n]", ",", text)], skipinitialspace=True))
+    return [item.strip() for item in items if item.strip()]
 
 
 def _check_length(texts: Sequence[str], limit: int) -> None:

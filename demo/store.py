@@ -176,7 +176,9 @@ class Store:
         """The file that a request names by its path or its `FileData`, if it was uploaded."""
         if not (path := upload.get("path") if isinstance(upload, dict) else upload):
             raise InputError("Choose a file first, or pick an example.")
-        if not (file := Path(str(path)).resolve()).is_relative_to(self.files) or not file.is_file():
+        if not (file := Path(str(path)).resolve()).is_relative_to(self.files):
+            raise InputError("Upload the file. A path on the server is not read.")
+        if not file.is_file():
             raise InputError("That file is no longer here. Upload it again.")
         self.touch(file)
         return file

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import zipfile
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,16 @@ import nlp
 import timeseries
 from demo.i18n import renderer
 from demo.store import Dataset
-from rnnkit import InputError, Message, OnProgress, Renderer, limits, model_folder, write_table
+from rnnkit import (
+    InputError,
+    Message,
+    OnProgress,
+    Renderer,
+    limits,
+    model_folder,
+    open_table,
+    write_table,
+)
 
 _SHOWN_ROWS, _SHOWN_SERIES, _SHOWN_STEPS = 8, 12, 1500
 _MODEL_BYTES = 30_000_000
@@ -27,6 +37,22 @@ def _head(header: Any, rows: Any) -> list[list[str]]:
     """The header and the first rows, as text. A message in the header stays one."""
     cells = [[str(cell)[:200] for cell in row[:12]] for row in (header, *rows[:_SHOWN_ROWS])]
     return [header, *cells[1:]] if isinstance(header[0], Message) else cells
+
+
+def _check_size(size: int, model: Any = None) -> None:
+    """A visitor's matcher or generator will run in the server's process, which has no cap."""
+    has_table = isinstance(model, nlp.Matcher | nlp.Generator)
+    table = len(model.vocabulary) * model.shape.hidden if has_table else 0
+    if size > _MODEL_BYTES or table > _MODEL_TABLE:
+        raise InputError("The model is too large for this page.")
+
+
+def _faq_limits() -> AbstractContextManager[None]:
+    return limits.limited(replace(limits.current(), rows=limits.current().rows // 10))
+
+
+def column_names(data: Dataset, expected: list[str], encoding: str | None) -> list[str]:
+    return open_table(data.table(), expected, encoding=encoding).columns
 
 
 def score(
@@ -45,7 +71,7 @@ def score(
 def index(model: Path, device: str, data: Dataset, options: nlp.IndexOptions, out: Path) -> None:
     if nlp.is_index(data.path):  # its neighbour graph would be read by native code
         raise InputError("Upload the FAQ itself, not an index.")
-    with limits.limited(replace(limits.current(), rows=limits.current().rows // 10)):
+    with _faq_limits():
         faq = nlp.Matcher.load(model, device).index(data.path, **options.keywords())
     faq.save(out)
     if out.stat().st_size > limits.current().size / 2:
@@ -131,6 +157,7 @@ def train(
         model = timeseries.Forecaster.fit(data.table(), **keywords)
         summary, scores = model.choice, {}
     model.save(out)
+    _check_size(sum(file.stat().st_size for file in out.iterdir()), model)
     steps = model.outcome.steps if model.outcome else 0
     return {"summary": summary, "scores": scores, "steps": steps}
 
@@ -145,16 +172,14 @@ def unpack(archive: Path, out: Path) -> str:
                 for m in packed.infolist()
                 if Path(m.filename).name in model_folder.FILES
             }
-            if sum(member.file_size for member in wanted.values()) > _MODEL_BYTES:
-                raise InputError("The model is too large for this page.")
+            _check_size(size := sum(member.file_size for member in wanted.values()))
             for name, member in wanted.items():
                 with packed.open(member) as source, (out / name).open("wb") as target:
                     shutil.copyfileobj(source, target)
     except (zipfile.BadZipFile, RuntimeError, OSError) as error:
         raise InputError("{name} is not a zip file of a model.", name=archive.name) from error
     model = eval.load_model(task := model_folder.task_of(out), out, "cpu")
-    if task != "forecaster" and len(model.vocabulary) * model.shape.hidden > _MODEL_TABLE:
-        raise InputError("The model is too large for this page.")
+    _check_size(size, model)
     if task == "matcher":
         model.match("你好", "hello")
     elif task == "generator":
@@ -173,8 +198,20 @@ def evaluate(
 ) -> dict[str, Any]:
     if isinstance(file := data.source, str):
         write_table([data.table()], file := out / f"{data.source}.csv")
+    if options.faq:
+        with _faq_limits():
+            nlp.open_text_table(options.faq, options).read()
     report = eval.Report.start(device, options.seed)
-    result = eval.evaluate_file(report, task, models, file, options, device)
+    try:
+        result = eval.evaluate_file(report, task, models, file, options, device)
+    except InputError as error:
+        # A horizon is how the command chooses the forecaster.
+        if task == "matcher" and "{--horizon}" in error.message.id:
+            raise InputError(
+                "{table} holds no sentences. For a table of series, choose {--kind=forecaster}.",
+                table=file.name,
+            ) from None
+        raise
     assert result.predictions
     write_table(result.predictions(), out / "predictions.csv")
     page = report.html(renderer(language), language) if language else report.html(Renderer())

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import gradio as gr
 
-from demo.store import EXAMPLES
-from demo.tabs.train import TASKS, show_for_task, task_control
-from demo.tabs.view import Form, View, show_download
+from demo.i18n import TASKS
+from demo.service import EVALUATE_OPTIONS
+from demo.tabs.train import show_for_task, task_control
+from demo.tabs.view import Controls, Form, View, show_download
 from eval import EvaluateOptions
 
 
@@ -35,16 +36,17 @@ def evaluate_tab(view: View) -> None:
                 horizon = view.control(EvaluateOptions.options()["horizon"], value=6)
             run = gr.Button(_("Evaluate"), variant="primary")
     with view.settings():
-        controls = view.controls(EvaluateOptions, horizon=horizon)
+        panels, controls = {}, dict[str, Controls]()
+        for each, names in EVALUATE_OPTIONS.items():
+            with gr.Column() as panels[each]:
+                controls[each] = view.controls(EvaluateOptions, names, horizon=horizon)
     with gr.Row():
         report = view.download(_("Download the report"))
         predictions = view.download(_("Download the predictions"))
     card = view.card(_("Upload a file, or pick an example."), "report")
 
     def evaluate(visitor: str, form: Form) -> Form:
-        data, values = view.read(form, file, controls)
-        if data in EXAMPLES.values():  # which have nothing to do with the visitor's other files
-            values |= {"train": None, "faq": None}
+        data, values = view.read(form, file, controls[form[task]])
         result, report_file, predictions_file = service.evaluate(
             visitor, form[task], form[models[form[task]]] or [], data, values, view.language
         )
@@ -54,6 +56,12 @@ def evaluate_tab(view: View) -> None:
             predictions: show_download(predictions_file),
         }
 
-    inputs = [file.chosen, task, *models.values(), *controls.values()]
-    view.on([*file.events[1:], run.click], evaluate, inputs, card, [report, predictions], slow=True)
-    show_for_task(view, task, [*models.items(), ("forecaster", horizon)])
+    inputs = [
+        file.chosen,
+        task,
+        *models.values(),
+        *(c for each in controls.values() for c in each.values()),
+    ]
+    _upload, *picked = view.after_choice(file, *controls.values())
+    view.on([*picked, run.click], evaluate, inputs, card, [report, predictions], slow=True)
+    show_for_task(view, task, [*models.items(), *panels.items(), ("forecaster", horizon)])

@@ -68,7 +68,7 @@ def forecast_tab(view: View) -> None:
             download: show_download(out),
         }
 
-    triggers = [*file.events, run.click, horizon.submit]
+    triggers = [*view.after_choice(file, controls), run.click, horizon.submit]
     inputs = [file.chosen, model, *controls.values()]
     view.on(triggers, forecast, inputs, card, [plot, download], slow=True)
 

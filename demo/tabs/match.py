@@ -59,4 +59,5 @@ def match_tab(view: View) -> None:
 
     view.on([compare.click, a.submit, b.submit, *examples], match, [a, b, model], verdict)
     inputs = [file.chosen, model, *controls.values()]
-    view.on([*file.events, again.click], score, inputs, table, [download], slow=True)
+    triggers = [*view.after_choice(file, controls), again.click]
+    view.on(triggers, score, inputs, table, [download], slow=True)

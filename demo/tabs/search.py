@@ -64,6 +64,8 @@ def search_tab(view: View) -> None:
         }
 
     inputs = [faq.chosen, query, model, *faq_controls.values()]
-    view.on([*faq.events, ask.click, query.submit], search, inputs, answer, slow=True)
+    triggers = [*view.after_choice(faq, faq_controls), ask.click, query.submit]
+    view.on(triggers, search, inputs, answer, slow=True)
     inputs = [rows.chosen, model, *dedupe_controls.values()]
-    view.on([*rows.events, again.click], dedupe, inputs, groups, [kept, removed], slow=True)
+    triggers = [*view.after_choice(rows, dedupe_controls), again.click]
+    view.on(triggers, dedupe, inputs, groups, [kept, removed], slow=True)

@@ -8,23 +8,18 @@ from typing import Any
 import gradio as gr
 
 from demo.guard import visitor_id
+from demo.i18n import TASK_LABEL, TASKS
 from demo.jobs import JobResult
 from demo.service import FIT_OPTIONS
 from demo.tabs.view import Controls, Form, ModelList, View, show_download
 from nlp import DEFAULT_POET
-from rnnkit import Message, Progress
+from rnnkit import Options, Progress
 from timeseries import ForecasterFitOptions
-
-TASKS = {
-    "matcher": Message("Matching"),
-    "generator": Message("Writing"),
-    "forecaster": Message("Forecasting"),
-}
 
 
 def task_control(view: View) -> gr.Radio:
     choices = [(view.render(title), task) for task, title in TASKS.items()]
-    return gr.Radio(choices, value="matcher", label=view.render(Message("Kind of model")))
+    return gr.Radio(choices, value="matcher", label=view.render(TASK_LABEL))
 
 
 def show_for_task(view: View, task: gr.Radio, components: list[tuple[str, Any]]) -> None:
@@ -72,11 +67,11 @@ def train_tab(view: View) -> None:
         panels, controls = {}, dict[str, Controls]()
         for each, verb in FIT_OPTIONS.items():
             with gr.Column() as panels[each]:
-                placed = {"seconds": seconds, "horizon": horizon}
+                existing = {"seconds": seconds, "horizon": horizon}
                 if base := verb.options().get("base"):
                     label, first = view.render.gettext(base.label), None if base.default else ""
-                    placed["base"] = view.models(each, label, first, optional=True)
-                controls[each] = view.controls(verb, **placed)
+                    existing["base"] = view.models(each, label, first, optional=True)
+                controls[each] = view.controls(verb, **existing)
         again = gr.Button(_("Read the file again"), size="sm")
     download = _visitor_models(view, card)
 
@@ -105,12 +100,17 @@ def train_tab(view: View) -> None:
                 history.append(update)
                 yield {card: view.cards.training(_loss_curve(history))}
 
+    def options_in(form: Form) -> type[Options]:
+        return FIT_OPTIONS[form[task]]
+
     def stop_training(request: gr.Request) -> None:
         service.stop_training(visitor_id(request))
 
     inputs = [file.chosen, task, name, *(c for each in controls.values() for c in each.values())]
-    view.on([*file.events, again.click, task.input], preview, inputs, card, slow=True)
-    (run,) = view.on([start.click], train, inputs, card, [download, *in_use], slow=True)
+    triggers = [*view.after_choice(file, *controls.values()), again.click, task.input]
+    view.on(triggers, preview, inputs, card, slow=True, options_in=options_in)
+    outputs = [download, *in_use]
+    (run,) = view.on([start.click], train, inputs, card, outputs, slow=True, options_in=options_in)
     view.model_events.append(run.then)
     view.set(stop.click, stop_training, [], [])
     show_for_task(view, task, [*panels.items(), ("forecaster", horizon)])

@@ -6,7 +6,7 @@ A tab keeps no state on the server. All of it is in the form, and is checked whe
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -29,6 +29,8 @@ _EVENT: dict[str, Any] = {
     "api_visibility": "private",
     "show_progress": "hidden",
 }
+# These, and any second file, are about one file and do not suit the next.
+_ABOUT_THE_FILE = {*READING_OPTIONS, "inputs", "known", "validation", "items"}
 _AUTOMATIC = Message("Automatic")
 
 
@@ -55,6 +57,7 @@ class View:
         self.cards: Any = pages.get_template("cards.html").module
         self.model_lists: dict[gr.Dropdown, ModelList] = {}
         self.model_events: list[Any] = []  # after which a visitor may have other models
+        self._clear_file: dict[gr.Textbox, Form] = {}  # for each optional file
 
     def on(
         self,
@@ -64,10 +67,12 @@ class View:
         card: gr.HTML,
         outputs: Sequence[Any] = (),
         slow: bool = False,
+        options_in: Callable[[Form], type[Options]] | None = None,
     ) -> list[Any]:
         """`handle` takes the visitor and the form, and returns or yields changes to it.
 
-        Bad input is shown in `card`. While `slow` work goes on, its old downloads are hidden.
+        Bad input is shown in `card`, with the labels of the class that `options_in` gives. While
+        `slow` work goes on, its old downloads are hidden.
         """
         stale = [out for out in outputs if isinstance(out, gr.DownloadButton | gr.Plot)]
 
@@ -79,7 +84,9 @@ class View:
                 changes = handle(visitor_id(request), form)
                 yield from changes if inspect.isgenerator(changes) else [changes]
             except InputError as error:
-                yield {card: self.cards.error(self.service.store.without_paths(error.message))}
+                render = renderer(self.language, options_in(form) if options_in else None)
+                message = self.service.store.without_paths(error.message)
+                yield {card: self.cards.error(render(message))}
 
         pool = {"concurrency_id": "slow" if slow else "quick", "concurrency_limit": 12}
         return [trigger(run, {*inputs}, [card, *outputs], **pool, **_EVENT) for trigger in triggers]
@@ -89,12 +96,7 @@ class View:
         return trigger(changes, list(inputs), list(outputs), **_EVENT)
 
     def fill(self, trigger: Any, changes: Form) -> Any:
-        def copies() -> Form:  # as Gradio takes an update apart when it applies it
-            return {
-                box: dict(new) if isinstance(new, dict) else new for box, new in changes.items()
-            }
-
-        return self.set(trigger, copies, [], changes)
+        return self.set(trigger, lambda: _copy(changes), [], changes)
 
     def heading(self, title: str, text: str) -> None:
         gr.HTML(self.cards.heading(title, text), padding=False)
@@ -130,7 +132,7 @@ class View:
 
         def choose(upload: dict) -> tuple[str, Any]:
             file = self.service.store.uploaded(upload)
-            return str(file), gr.update(label=file.name)
+            return str(file), gr.update(label=f"{label} · {file.name}")
 
         uploaded = self.set(button.upload, choose, [button], [chosen, button]).success
         forms = {
@@ -143,15 +145,33 @@ class View:
         with gr.Row(elem_classes="optional"):
             file = self.file_input(label, id)
             clear = gr.Button(self.render(Message("Clear")), size="sm", scale=0, min_width=70)
-        self.fill(clear.click, {file.chosen: "", file.button: gr.update(label=label)})
+        self._clear_file[file.chosen] = {file.chosen: "", file.button: gr.update(label=label)}
+        self.fill(clear.click, self._clear_file[file.chosen])
         return file.chosen
+
+    def after_choice(self, file: FileInput, *controls: Controls) -> list[Any]:
+        """The events of `file`, once the settings that were about another file are cleared.
+
+        An upload keeps those that were made ahead of it, while no upload was chosen.
+        """
+        previous = gr.Textbox("", visible=False, container=False)
+        blank: Form = {}
+        for name, control in (item for each in controls for item in each.items()):
+            blank |= self._clear_file.get(control, {control: ""} if name in _ABOUT_THE_FILE else {})
+
+        def clear(chosen: str, before: str) -> Form:
+            stale = chosen in EXAMPLES or before not in ("", chosen, *EXAMPLES)
+            return {previous: chosen} | (_copy(blank) if stale else {})
+
+        inputs, outputs = [file.chosen, previous], [previous, *blank]
+        return [self.set(event, clear, inputs, outputs).then for event in file.events]
 
     def control(self, option: Option, slider_to: float | None = None, **changes: Any) -> Any:
         """The component for an option, with its label, default and bounds."""
         label, automatic = self.render.gettext(option.label), self.render(_AUTOMATIC)
         shown: dict[str, Any] = {"label": label, "value": option.default} | changes
         if option.type is Path:
-            return self.optional_file(label, option.name)
+            return self.optional_file(label, f"option-{option.name}")
         if option.type is bool and option.default is not None:
             return gr.Checkbox(**shown)
         if option.type is bool or get_origin(option.type) is Literal:
@@ -170,16 +190,18 @@ class View:
             return gr.Slider(low or 0, slider_to, **shown)
         return gr.Number(minimum=low, maximum=option.high, **shown)
 
-    def controls(self, verb: type[Options], **placed: Any) -> Controls:
-        """One for each of a verb's options. Those that the tab has not `placed` are made here."""
-        options = visitor_options(verb)
-        missing = [option for name, option in options.items() if name not in placed]
+    def controls(
+        self, verb: type[Options], only: Collection[str] = (), /, **existing: Any
+    ) -> Controls:
+        """One for each option, or `only` for some. Those that are not `existing` are made here."""
+        options = {n: o for n, o in visitor_options(verb).items() if not only or n in only}
+        missing = [option for name, option in options.items() if name not in existing]
         with gr.Row():
-            placed |= {
+            existing |= {
                 o.name: self.control(o, min_width=220) for o in missing if o.type is not Path
             }
-        placed |= {o.name: self.control(o) for o in missing if o.type is Path}
-        return {name: placed[name] for name in options}
+        existing |= {o.name: self.control(o) for o in missing if o.type is Path}
+        return {name: existing[name] for name in options}
 
     def read(self, form: Form, file: FileInput, controls: Controls) -> tuple[Dataset, dict]:
         """The chosen file, and the options."""
@@ -235,6 +257,11 @@ class View:
 
         for trigger in (load, *self.model_events):
             self.set(trigger, refresh, self.model_lists, self.model_lists)
+
+
+def _copy(changes: Form) -> Form:
+    """Gradio takes an update apart when it applies it."""
+    return {box: dict(new) if isinstance(new, dict) else new for box, new in changes.items()}
 
 
 def values_of(form: Form, controls: Controls) -> dict[str, Any]:

@@ -15,10 +15,10 @@ from gradio_client.exceptions import AppError
 from demo.app import launch
 from demo.guard import Caps
 from demo.jobs import JobResult, Jobs
-from demo.store import EXAMPLES, shared_models
+from demo.store import EXAMPLES, Dataset, shared_models
 from eval import SAMPLES
 from rnnkit import InputError
-from timeseries import airline
+from timeseries import BacktestOptions, airline
 
 PAIRS, FAQ = handle_file(SAMPLES / "loan_pairs.tsv"), handle_file(SAMPLES / "shop_faq.csv")
 
@@ -90,7 +90,11 @@ def test_the_caps_hold_through_the_api(client, toy_matcher, tmp_path):
     toy_matcher.save(tmp_path / "m")
     (tmp_path / "big.csv.gz").write_bytes(gzip.compress((b"a" * 29_999 + b",b\n") * 3000, 1))
     (tmp_path / "long.csv").write_text("a,b\n" * 6000)
+    (tmp_path / "faq.csv").write_text("question,answer\n" + "why,because\n" * 600)
+    faq = handle_file(tmp_path / "faq.csv")
     for name, arguments, message in [
+        ("/search", (faq, "why"), "500 rows"),
+        ("/evaluate", (FAQ, "matcher", "", None, None, None, faq), "500 rows"),
         ("/match", ("a", "b", str(tmp_path / "m")), "no model called"),
         ("/match", ("a" * 2000, "b"), "at most"),
         ("/generate", ("a" * 30_000,), "at most"),
@@ -103,12 +107,23 @@ def test_the_caps_hold_through_the_api(client, toy_matcher, tmp_path):
             client.predict(*arguments, api_name=name)
 
 
-def test_a_request_cannot_name_a_path_or_an_address(served, write):
+def test_a_request_cannot_name_a_path_or_an_address(served, write, capsys):
     secret, api = write("a,b\nsecret,secret\n"), f"{served.local_url}gradio_api"
-    for path, status in ((str(secret), 500), (f"{served.local_url}x.csv", 400)):
-        file = {"path": path, "meta": {"_type": "gradio.FileData"}}
-        reply = httpx.post(f"{api}/run/score", json={"data": [file, "", None]})
-        assert (reply.status_code, "secret" in reply.text) == (status, False)
+
+    def score(path, meta=True):
+        file = {"path": str(path)} | ({"meta": {"_type": "gradio.FileData"}} if meta else {})
+        return httpx.post(f"{api}/run/score", json={"data": [file, "", None]})
+
+    (uploaded,) = httpx.post(
+        f"{api}/upload", files={"files": ("a.csv", secret.read_bytes())}
+    ).json()
+    assert score(uploaded).json()["data"][0]["rows"] == 1
+    assert "path on the server" in score(secret, meta=False).json()["error"]
+    reply = score(secret)  # Gradio refuses this form first, and tells only the owner why
+    assert (reply.status_code, "secret" in reply.text) == (500, False)
+    assert "InvalidPathError" in capsys.readouterr().err
+    reply = score(f"{served.local_url}x.csv")
+    assert (reply.status_code, "not fetched" in reply.text) == (400, True)
     assert httpx.get(f"{api}/file={secret}").status_code == 403
     assert httpx.post(f"{api}/run/match", json={"data": ["a" * 10**6, "b"]}).status_code == 413
 
@@ -141,6 +156,63 @@ def test_an_uploaded_model_stays_in_its_folder_and_is_checked(
         add(**{"config.json": json.dumps(config)})
     with pytest.raises(AppError, match="too large"):
         add(**{"README.md": bytes(40_000_000)})
+
+
+def test_a_dictionary_cannot_grow_a_model_past_the_cap(client, write):
+    words = write(
+        "\n".join(f"{chr(0x4E00 + i // 400)}{chr(0x5E00 + i % 400)}" for i in range(100_000)),
+        "words.txt",
+    )
+    with pytest.raises(AppError, match="model is too large"):
+        client.predict(
+            FAQ,
+            seconds=1,
+            name="big",
+            options={"dictionary": handle_file(words)},
+            api_name="/train",
+        )
+    assert "big" not in client.predict(api_name="/models")["matcher"]
+
+
+def test_a_visitor_is_not_told_to_change_the_device(service, served):
+    job = "from rnnkit.device import explain_oom\nwith explain_oom(): raise RuntimeError('out of memory')"
+    with pytest.raises(InputError, match=r"^The work failed"):
+        service.jobs.run(exec, job, {})
+
+
+@pytest.mark.parametrize(
+    ("text", "series"),
+    [
+        ("wind, rain", ["wind", "rain"]),
+        ("wind，rain", ["wind", "rain"]),
+        ("Sales, USD", ["Sales, USD"]),
+        ('rain, "Sales, USD"', ["rain", "Sales, USD"]),
+    ],
+)
+def test_commas_part_columns_unless_one_has_them_in_its_name(service, write, text, series):
+    columns = {name: range(144) for name in ("wind", "rain", "Sales, USD")}
+    data = Dataset(write(airline.load().assign(**columns).to_csv(index=False)))
+    result, _ = service.forecast("me", None, data, {"horizon": 1, "target": text})
+    assert [chart.title for chart in result.value["charts"]] == series
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "value"),
+    [
+        ("missing", ".9", 0.9),
+        ("horizon", "07", 7),
+        ("horizon", "７", 7),
+        ("season", "７，365", [7, 365]),
+    ],
+)
+def test_a_number_is_read_as_people_type_it(service, name, text, value):
+    assert getattr(service._parse(BacktestOptions, {name: text}), name) == value
+
+
+def test_evaluate_passes_over_the_options_of_other_kinds(service):
+    values = {"faq": "gone.csv", "horizon": "x"}
+    result, *_ = service.evaluate("me", "generator", [], EXAMPLES["prose"], values)
+    assert "wells" in result.value["scores"]
 
 
 def test_a_job_is_held_to_its_time_and_memory(served):
@@ -218,12 +290,12 @@ def test_no_option_gives_a_server_path_a_device_or_a_budget_in_steps(client, toy
     toy_matcher.save(tmp_path / "m")
     path = str(SAMPLES / "shop_faq.csv")
     for endpoint, name, value, message in [
-        ("/dedupe", "against", path, "no longer here"),
-        ("/dedupe", "against", {"path": path}, "no longer here"),
-        ("/evaluate", "train", path, "no longer here"),
-        ("/evaluate", "faq", path, "no longer here"),
-        ("/train", "validation", path, "no longer here"),
-        ("/train", "dictionary", path, "no longer here"),
+        ("/dedupe", "against", path, "path on the server"),
+        ("/dedupe", "against", {"path": path}, "path on the server"),
+        ("/evaluate", "train", path, "path on the server"),
+        ("/evaluate", "faq", path, "path on the server"),
+        ("/train", "validation", path, "path on the server"),
+        ("/train", "dictionary", path, "path on the server"),
         ("/train", "base", str(tmp_path / "m"), "no model called"),
         ("/train", "checkpoint", path, "no option"),
         ("/train", "device", "cpu", "no option"),

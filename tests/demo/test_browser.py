@@ -4,6 +4,7 @@ import zipfile
 import pandas as pd
 from playwright.sync_api import expect
 
+import timeseries
 from eval import SAMPLES
 
 expect.set_options(timeout=60_000)
@@ -56,8 +57,8 @@ def test_search_and_duplicates(visit, write):
     expect(page.locator("#groups")).to_contain_text("how can I reset my password")
     assert "kept_text" in pd.read_csv(download(page, "Download the duplicates"))
     page.get_by_role("button", name="Settings").locator("visible=true").click()
-    upload(page, "against", write("how can I reset my password\n", "known.txt"))
-    expect(page.locator("#against")).to_contain_text("known.txt")
+    upload(page, "option-against", write("how can I reset my password\n", "known.txt"))
+    expect(page.locator("#option-against")).to_have_text("Table to compare against · known.txt")
     press(page, "Look for duplicates again")
     expect(page.locator("#groups .group")).to_have_count(1)
 
@@ -91,7 +92,8 @@ def test_forecast_and_evaluate_in_chinese_on_a_phone(visit, write):
     page = visit(locale="zh-CN", viewport={"width": 390, "height": 800}, color_scheme="dark")
     press(page, "预测", "tab")
     press(page, "航空客流")
-    expect(page.locator("#backtest")).to_contain_text("优于")
+    expect(page.locator("#backtest .card.yes .answer")).to_have_text("优于简单基线")
+    assert page.locator("#backtest .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
     expect(page.locator("#plot .scatterlayer .trace").first).to_be_attached()
     assert len(pd.read_csv(download(page, "下载预测结果"))) == 24
     upload(page, "series", write("日期,销量\n01/02/2024,1\n03/04/2024,2\n09/05/2024,3\n"))
@@ -143,6 +145,52 @@ def test_train_on_a_gbk_faq_search_it_and_keep_it_from_others(visit, served, wri
     expect(stranger.locator("#your-models input[role]")).to_have_value("copy")
     stranger.locator("#your-models input[role]").click()
     expect(stranger.get_by_role("option")).to_have_count(1)
+
+
+def test_an_error_names_the_chosen_kinds_control_and_a_new_file_clears_the_last_ones(visit, write):
+    table = timeseries.sample_table("seattle").to_csv(index=False)
+    press(page := visit(), "Train", "tab")
+    card = page.locator("#training")
+    page.get_by_label("Forecasting").check()
+    page.get_by_role("button", name="Settings").locator("visible=true").click()
+    inputs, steps = page.get_by_label("Input columns"), page.get_by_label("Steps to validate on")
+    inputs.fill("temp_min, wind")
+    steps.fill("0")
+    upload(page, "train-file", write(table, "first.csv"))
+    expect(card).to_contain_text("“Steps to validate on” must be")
+    expect(inputs).to_have_value("temp_min, wind")
+    upload(page, "train-file", write(table, "second.csv"))
+    expect(card).to_contain_text("The file is read")
+    expect(inputs).to_have_value("")
+    inputs.fill("wind")
+    press(page, "Seattle's temperature")
+    expect(inputs).to_have_value("")
+
+
+def test_evaluate_offers_and_names_only_the_chosen_kinds_controls(visit, write):
+    press(page := visit(), "Evaluate", "tab")
+    page.get_by_role("button", name="Settings").locator("visible=true").click()
+    upload(page, "option-faq", SAMPLES / "shop_faq.csv")
+    expect(page.locator("#option-faq")).to_have_text("FAQ to search · shop_faq.csv")
+    expect(page.get_by_label("Cuts")).to_be_hidden()
+    upload(page, "test-file", write(timeseries.airline.load().to_csv(index=False)))
+    expect(page.locator("#test-file")).to_contain_text("data.csv")
+    press(page, "Evaluate")
+    expect(page.locator("#report")).to_contain_text("choose “Kind of model: Forecasting”")
+    press(page, "Questions about loans")
+    expect(page.locator("#option-faq")).to_have_text("FAQ to search")
+    expect(page.locator("#report iframe")).to_be_attached()
+    page.get_by_label("Forecasting").check()
+    expect(page.get_by_label("Cuts")).to_be_visible()
+    expect(page.locator("#option-faq")).to_be_hidden()
+
+
+def test_a_forecasts_scores_fit_a_phone(visit):
+    press(page := visit(viewport={"width": 390, "height": 800}), "Forecast", "tab")
+    press(page, "Seattle's temperature")
+    expect(scores := page.locator("#backtest .scroll")).to_contain_text("MASE")
+    page.locator("#backtest").screenshot(path="/tmp/pg_phone.png")
+    assert scores.evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
 def test_a_generator_shows_samples_and_stops_early(visit):

@@ -7,7 +7,7 @@ import pytest
 from demo.i18n import extract_ids, read_catalogue, renderer
 from demo.store import EXAMPLES, Dataset
 from demo.tabs.view import View
-from rnnkit import InputError, Message, sentences
+from rnnkit import InputError, Message, check, sentences
 
 chinese = renderer("zh")
 
@@ -37,7 +37,16 @@ def test_each_id_is_translated_with_the_same_placeholders():
 def test_a_users_text_is_not_translated_even_if_it_is_an_id():
     assert chinese("Settings") == "Settings"
     assert chinese(Message("{name} is missing.", name="Settings")) == "缺少 Settings。"
-    assert chinese(Message("{name} is missing.", name=Message("Settings"))) == "缺少 设置。"
+    assert chinese(Message("{name} is missing.", name=Message("Settings"))) == "缺少设置。"
+
+
+def test_latin_names_and_numbers_are_spaced_from_chinese():
+    facts = {"other": Message("a forecast of zero"), "scores": "1"}
+    verdict = Message("{model} beats {other}: {scores}.", model="general", **facts)
+    assert chinese(verdict) == "general 优于全零预测：1。"
+    with pytest.raises(InputError) as raised:
+        check("horizon", 0, int, low=1, high=9)
+    assert "必须是 1 到 9 之间的整数" in chinese(raised.value.message)
 
 
 def test_sentences_are_joined_without_a_space_also_after_a_pipe():

@@ -1,5 +1,9 @@
 """Each option that has a `help` reaches its command, its endpoint and its tab."""
 
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
+
 import gradio as gr
 import pytest
 from typer.main import get_command
@@ -8,7 +12,7 @@ import eval.run
 import nlp.cli
 import timeseries.__main__
 from demo.app import TABS, build
-from demo.service import FIT_OPTIONS, visitor_options
+from demo.service import FIT_OPTIONS
 from demo.store import EXAMPLES
 from demo.tabs.view import View
 from eval import EvaluateOptions
@@ -31,6 +35,7 @@ VERBS = [
     (BacktestOptions, "timeseries backtest", "/forecast", "Forecast"),
     (EvaluateOptions, "eval", "/evaluate", "Evaluate"),
 ]
+LABELS = {option.label for verb, *_ in VERBS for option in verb.options().values()}
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +44,9 @@ def endpoints(service):
 
 
 @pytest.mark.parametrize(("verb", "words", "endpoint", "tab"), VERBS)
-def test_an_option_is_offered_everywhere(service, endpoints, verb, words, endpoint, tab):
+def test_an_option_is_offered_everywhere(
+    service, endpoints, monkeypatch, verb, words, endpoint, tab
+):
     options = {name: option for name, option in verb.options().items() if option.help}
     package, *subcommands = words.split()
     command = get_command(APPS[package])
@@ -48,16 +55,45 @@ def test_an_option_is_offered_everywhere(service, endpoints, verb, words, endpoi
     assert options.keys() <= {parameter.name for parameter in command.params}
 
     offered = options.keys() - WITHHELD
-    assert visitor_options(verb).keys() == offered
     arguments = {parameter["parameter_name"] for parameter in endpoints[endpoint]["parameters"]}
     if missing := offered - arguments:
         assert "options" in arguments
         assert missing <= accepted_options(service, endpoint, verb)
 
-    with gr.Blocks() as page:
-        TABS[tab](View(service, "en"))
-    labels = {getattr(block, "label", None) for block in page.blocks.values()}
-    assert {options[name].label for name in offered} <= labels
+    (upload := service.store.new_folder(served=True) / "upload.csv").touch()
+    sent = sent_by_tab(service, monkeypatch, tab, verb, upload)
+    for name in offered:
+        assert (name, str(upload) if options[name].type is Path else options[name].label) in sent
+
+
+def sent_by_tab(service, monkeypatch, tab, verb, upload):
+    """The names and values that reach the service when each control holds its own label."""
+    view, handlers, sent = View(service, "en"), [], []
+
+    def on(triggers, handle, inputs, *arguments, **keywords):
+        handlers.append((handle, inputs))
+        return View.on(view, triggers, handle, inputs, *arguments, **keywords)
+
+    def parse(options_class, values):
+        sent.extend(values.items() if issubclass(options_class, verb) else [])
+        raise InputError("Recorded.")
+
+    def typed(control, task):
+        if isinstance(control, gr.Radio):
+            return task
+        if control in view.model_lists and not view.model_lists[control].optional:
+            return control.value
+        return control.label or str(upload)
+
+    monkeypatch.setattr(view, "on", on)
+    monkeypatch.setattr(service, "_parse", parse)
+    with gr.Blocks():
+        TABS[tab](view)
+    for (handle, inputs), task in product(handlers, FIT_OPTIONS):
+        if any(getattr(control, "label", None) in LABELS for control in inputs):
+            with suppress(InputError):
+                list(handle("me", {control: typed(control, task) for control in inputs}))
+    return sent
 
 
 def accepted_options(service, endpoint, verb):
