@@ -15,7 +15,14 @@ import gradio as gr
 
 from demo.guard import visitor_id
 from demo.jobs import JobResult
-from demo.service import FaqOptions, Service, Values, visitor_options
+from demo.service import (
+    DEFAULT_HORIZON,
+    DEFAULT_TRAIN_SECONDS,
+    FaqOptions,
+    Service,
+    Values,
+    visitor_options,
+)
 from demo.store import EXAMPLES, Dataset
 from eval import EvaluateOptions
 from nlp import DEFAULT_POET, DedupeOptions, GenerateOptions, PoemOptions
@@ -29,11 +36,14 @@ def add_endpoints(service: Service) -> dict[str, list[Any]]:
     """Give each endpoint's defaults, with None for an argument that has none."""
     defaults: dict[str, list[Any]] = {}
 
-    def endpoint(names: str, verb: type[Options] = Options, **overrides: Any) -> Callable:
-        """`names` are its arguments in order: the function's own, and options of `verb`."""
+    def endpoint(names: str, options_class: type[Options] = Options, **overrides: Any) -> Callable:
+        """`names` are its arguments in order: the function's, and fields of `options_class`."""
 
         def add(function: Callable) -> None:
-            name, parameters = function.__name__, _parameters(function, names, verb, overrides)
+            name, parameters = (
+                function.__name__,
+                _parameters(function, names, options_class, overrides),
+            )
             defaults[name] = [None if p.default is p.empty else p.default for p in parameters]
             gr.api(_handler(function, parameters, service), api_name=name)
 
@@ -78,7 +88,7 @@ def add_endpoints(service: Service) -> dict[str, list[Any]]:
         """Write a classical Chinese poem."""
         return service.poem(visitor, model, first_line, values)
 
-    @endpoint("file horizon model options", BacktestOptions, horizon=12)
+    @endpoint("file horizon model options", BacktestOptions, horizon=DEFAULT_HORIZON)
     def forecast(
         visitor: str, values: Values, file: File | None = None, model: str = ""
     ) -> tuple[dict, File]:
@@ -93,9 +103,9 @@ def add_endpoints(service: Service) -> dict[str, list[Any]]:
         values: Values,
         file: File,
         kind: str = "matcher",
-        seconds: float = 20,
+        seconds: float = DEFAULT_TRAIN_SECONDS,
         base: str = "",
-        horizon: int = 12,
+        horizon: int = DEFAULT_HORIZON,
         name: str = "",
     ) -> tuple[dict, File]:
         """Train a matcher, a generator or a forecaster, for this client to use by its name."""
@@ -145,11 +155,11 @@ def _download(path: Path) -> Any:
 
 
 def _parameters(
-    function: Callable, order: str, verb: type[Options], defaults: dict[str, Any]
+    function: Callable, order: str, options_class: type[Options], defaults: dict[str, Any]
 ) -> list[Parameter]:
-    """The verb's other options go in the `options` dictionary or, where there is none, last."""
+    """The other options go in the `options` dictionary or, where there is none, last."""
     names, kind = order.split(), Parameter.POSITIONAL_OR_KEYWORD
-    options = {} if verb is Options else visitor_options(verb)
+    options = {} if options_class is Options else visitor_options(options_class)
     parameters = {"options": Parameter("options", kind, default=None, annotation=dict | None)}
     for name, option in options.items():
         hint = File | None if option.type is Path else option.hint

@@ -41,7 +41,7 @@ if (/^zh/.test(navigator.language) && /(?<!zh)\\/$/.test(location.pathname)
 
 
 class _CheapSessions(BlocksConfig):
-    """The one use of Gradio's internals. It copies this for each session, and so each plain call.
+    """The one use of Gradio's internals. Gradio copies this for each session and plain call.
 
     A session would then describe every component, for deep links that this page does not have,
     which takes far longer than a match.

@@ -71,7 +71,10 @@ def visitor_id(request: gr.Request) -> str:
 
 
 class Guard:
-    """ASGI middleware that refuses what is too large or names an address, and sets the cookie."""
+    """ASGI middleware that refuses what is too large or names an address, and sets the cookie.
+
+    It also fills in the last arguments of a plain call that leaves them out.
+    """
 
     def __init__(self, app: ASGIApp, store: Store, defaults: dict[str, list[Any]]) -> None:
         self.app, self.store, self.defaults = app, store, defaults

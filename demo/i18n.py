@@ -80,9 +80,12 @@ def _translations(language: str) -> gettext.NullTranslations:
     return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
 
 
-def renderer(language: str, in_use: type[Options] | None = None) -> Renderer:
-    """It names an option by the label of its control: that of `in_use`, where two share a name."""
-    translations, options = _translations(language), in_use.options() if in_use else {}
+def renderer(language: str, options_class: type[Options] | None = None) -> Renderer:
+    """It names an option by its control's label, which `options_class` decides where two differ."""
+    translations, options = (
+        _translations(language),
+        options_class.options() if options_class else {},
+    )
     labels = _LABELS | {name: option.label for name, option in options.items() if option.label}
 
     def name_control(name: str, value: str) -> str:

@@ -23,6 +23,7 @@ from nlp import (
     Columns,
     DedupeOptions,
     GenerateOptions,
+    Generator,
     GeneratorFitOptions,
     IndexOptions,
     MatcherFitOptions,
@@ -34,12 +35,13 @@ from rnnkit import FileOptions, InputError, Option, Options, Progress, check, na
 from timeseries import BacktestOptions, ForecasterFitOptions, Layout
 
 if TYPE_CHECKING:
-    from nlp import Generator, Hit, Index, Matcher
+    from nlp import Hit, Index, Matcher
 
 Values = Mapping[str, Any]  # options by name, as a form or a request has them
 AnyOptions = TypeVar("AnyOptions", bound=Options)
 AnyFileOptions = TypeVar("AnyFileOptions", bound=FileOptions)
 
+DEFAULT_HORIZON, DEFAULT_TRAIN_SECONDS = 12, 20
 FIT_OPTIONS: dict[str, type[FileOptions]] = {
     "matcher": MatcherFitOptions,
     "generator": GeneratorFitOptions,
@@ -60,9 +62,13 @@ class FaqOptions(SearchOptions, IndexOptions):
     """The page indexes an FAQ and searches it in one step."""
 
 
-def visitor_options(verb: type[Options]) -> dict[str, Option]:
+def visitor_options(options_class: type[Options]) -> dict[str, Option]:
     """Those that the page and the API offer."""
-    return {n: option for n, option in verb.options().items() if option.help and n not in _WITHHELD}
+    return {
+        n: option
+        for n, option in options_class.options().items()
+        if option.help and n not in _WITHHELD
+    }
 
 
 class Service:
@@ -105,7 +111,9 @@ class Service:
         """Against an upload, or else the text that the visitor trained on. None with neither."""
         trained_on = self.store.find(visitor, "generator", model).corpus
         corpus = self.store.uploaded(upload) if upload else trained_on
-        return self._run(work.copied, sample, corpus).value if corpus and corpus.exists() else None
+        if not corpus or not corpus.exists():
+            return None
+        return self._run(Generator.copied, sample, corpus).value
 
     def score(
         self, visitor: str, model: str | None, data: Dataset, values: Values
@@ -221,9 +229,9 @@ class Service:
         result = self._run(work.evaluate, task, folders, self.device, data, options, language, out)
         return result, out / "report.html", out / "predictions.csv"
 
-    def _parse(self, verb: type[AnyOptions], values: Values) -> AnyOptions:
+    def _parse(self, options_class: type[AnyOptions], values: Values) -> AnyOptions:
         """A blank value leaves the default, and a path must be that of an upload."""
-        offered, parsed = visitor_options(verb), {}
+        offered, parsed = visitor_options(options_class), {}
         for name, value in values.items():
             if name not in offered and name not in READING_OPTIONS:
                 raise InputError(
@@ -234,26 +242,28 @@ class Service:
             if name not in offered or value in (None, ""):
                 continue
             option = offered[name]
-            is_prose = option.type is str and not issubclass(verb, FileOptions)  # as a stop text is
+            is_prose = option.type is str and not issubclass(
+                options_class, FileOptions
+            )  # as a stop text is
             if option.type is Path:
                 parsed[name] = self.store.uploaded(value)
             elif not isinstance(value, str) or is_prose:
                 parsed[name] = value
             elif text := value.strip()[:200]:
                 parsed[name] = _from_text(option, text)
-        return verb.of(parsed)
+        return options_class.of(parsed)
 
     def _parse_for(
-        self, data: Dataset, verb: type[AnyFileOptions], values: Values
+        self, data: Dataset, options_class: type[AnyFileOptions], values: Values
     ) -> AnyFileOptions:
         """Text with commas names several columns of `data`, unless one column has that name."""
-        options = self._parse(verb, {**values, **data.options})
-        for name, option in verb.options().items():
+        options = self._parse(options_class, {**values, **data.options})
+        for name, option in options_class.options().items():
             text = getattr(options, name)
             if option.repeatable and isinstance(text, str) and (names := _split(text)) != [text]:
                 columns = self._run(work.column_names, data, [text, *names], options.encoding).value
                 if name_key(text) not in map(name_key, columns):
-                    options = verb.of(options.keywords() | {name: names})
+                    options = options_class.of(options.keywords() | {name: names})
         return options
 
     def _load(self, visitor: str, task: str, name: str | None) -> Any:

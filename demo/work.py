@@ -91,10 +91,6 @@ def dedupe(
     return {"kept": len(duplicates.kept), "removed": len(duplicates.removed), "groups": groups}
 
 
-def copied(sample: str, corpus: Path) -> Any:
-    return nlp.Generator.copied(sample, corpus)
-
-
 def forecast(
     model: Path, device: str, data: Dataset, options: timeseries.BacktestOptions, out: Path
 ) -> dict[str, Any]:

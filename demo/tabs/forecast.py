@@ -9,6 +9,7 @@ from typing import Any
 import gradio as gr
 from plotly import graph_objects as go
 
+from demo.service import DEFAULT_HORIZON
 from demo.tabs.view import Form, View, show_download
 from rnnkit import Chart, Line, Renderer
 from timeseries import BacktestOptions
@@ -46,7 +47,9 @@ def forecast_tab(view: View) -> None:
     }
     with gr.Row():
         with gr.Column(scale=2):
-            horizon = view.control(BacktestOptions.options()["horizon"], value=12, render=False)
+            horizon = view.control(
+                BacktestOptions.options()["horizon"], value=DEFAULT_HORIZON, render=False
+            )
             presets = {"airline": {horizon: 24}, "weather": {horizon: 30}, "rain": {horizon: 1}}
             file = view.file_input(_("Upload a table with dates"), "series", examples, presets)
             with gr.Row():
@@ -62,8 +65,12 @@ def forecast_tab(view: View) -> None:
 
     def forecast(visitor: str, form: Form) -> Form:
         result, out = service.forecast(visitor, form[model], *view.read(form, file, controls))
+        errors = {  # the verdict gives the coverage, for which a phone has no room
+            system: {metric: row[metric] for metric in row if not metric.startswith("coverage")}
+            for system, row in result.value["scores"].items()
+        }
         return {
-            card: view.cards.backtest(result.value, result.notes),
+            card: view.cards.backtest(result.value | {"scores": errors}, result.notes),
             plot: gr.update(value=_figure(result.value["charts"], view.render), visible=True),
             download: show_download(out),
         }

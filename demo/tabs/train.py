@@ -10,7 +10,7 @@ import gradio as gr
 from demo.guard import visitor_id
 from demo.i18n import TASK_LABEL, TASKS
 from demo.jobs import JobResult
-from demo.service import FIT_OPTIONS
+from demo.service import DEFAULT_HORIZON, DEFAULT_TRAIN_SECONDS, FIT_OPTIONS
 from demo.tabs.view import Controls, Form, ModelList, View, show_download
 from nlp import DEFAULT_POET
 from rnnkit import Options, Progress
@@ -54,9 +54,12 @@ def train_tab(view: View) -> None:
             presets = {name: {task: each} for name, each in zip(examples, TASKS, strict=True)}
             file = view.file_input(_("Upload a file to learn"), "train-file", examples, presets)
             seconds = view.control(
-                options["seconds"], max_seconds, value=min(20, max_seconds), step=1
+                options["seconds"],
+                max_seconds,
+                value=min(DEFAULT_TRAIN_SECONDS, max_seconds),
+                step=1,
             )
-            horizon = view.control(options["horizon"], value=12)
+            horizon = view.control(options["horizon"], value=DEFAULT_HORIZON)
             with gr.Row():
                 start = gr.Button(_("Start training"), variant="primary")
                 stop = gr.Button(_("Stop and keep"))
@@ -65,13 +68,13 @@ def train_tab(view: View) -> None:
     with view.settings():
         name = gr.Textbox("", label=_("Name"), placeholder=_("The file's"), max_lines=1)
         panels, controls = {}, dict[str, Controls]()
-        for each, verb in FIT_OPTIONS.items():
+        for each, options_class in FIT_OPTIONS.items():
             with gr.Column() as panels[each]:
                 existing = {"seconds": seconds, "horizon": horizon}
-                if base := verb.options().get("base"):
+                if base := options_class.options().get("base"):
                     label, first = view.render.gettext(base.label), None if base.default else ""
                     existing["base"] = view.models(each, label, first, optional=True)
-                controls[each] = view.controls(verb, **existing)
+                controls[each] = view.controls(options_class, **existing)
         again = gr.Button(_("Read the file again"), size="sm")
     download = _visitor_models(view, card)
 

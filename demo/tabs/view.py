@@ -191,10 +191,10 @@ class View:
         return gr.Number(minimum=low, maximum=option.high, **shown)
 
     def controls(
-        self, verb: type[Options], only: Collection[str] = (), /, **existing: Any
+        self, options_class: type[Options], only: Collection[str] = (), /, **existing: Any
     ) -> Controls:
         """One for each option, or `only` for some. Those that are not `existing` are made here."""
-        options = {n: o for n, o in visitor_options(verb).items() if not only or n in only}
+        options = {n: o for n, o in visitor_options(options_class).items() if not only or n in only}
         missing = [option for name, option in options.items() if name not in existing]
         with gr.Row():
             existing |= {

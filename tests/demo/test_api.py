@@ -175,7 +175,7 @@ def test_a_dictionary_cannot_grow_a_model_past_the_cap(client, write):
 
 
 def test_a_visitor_is_not_told_to_change_the_device(service, served):
-    job = "from rnnkit.device import explain_oom\nwith explain_oom(): raise RuntimeError('out of memory')"
+    job = "import rnnkit.device as d\nwith d.explain_oom(): raise RuntimeError('out of memory')"
     with pytest.raises(InputError, match=r"^The work failed"):
         service.jobs.run(exec, job, {})
 

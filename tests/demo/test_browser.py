@@ -189,7 +189,6 @@ def test_a_forecasts_scores_fit_a_phone(visit):
     press(page := visit(viewport={"width": 390, "height": 800}), "Forecast", "tab")
     press(page, "Seattle's temperature")
     expect(scores := page.locator("#backtest .scroll")).to_contain_text("MASE")
-    page.locator("#backtest").screenshot(path="/tmp/pg_phone.png")
     assert scores.evaluate("box => box.scrollWidth <= box.clientWidth")
 
 

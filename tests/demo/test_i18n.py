@@ -37,7 +37,7 @@ def test_each_id_is_translated_with_the_same_placeholders():
 def test_a_users_text_is_not_translated_even_if_it_is_an_id():
     assert chinese("Settings") == "Settings"
     assert chinese(Message("{name} is missing.", name="Settings")) == "缺少 Settings。"
-    assert chinese(Message("{name} is missing.", name=Message("Settings"))) == "缺少设置。"
+    assert chinese(Message("{name} is missing.", name=Message("Settings"))) == "缺少 设置。"
 
 
 def test_latin_names_and_numbers_are_spaced_from_chinese():

@@ -35,7 +35,9 @@ VERBS = [
     (BacktestOptions, "timeseries backtest", "/forecast", "Forecast"),
     (EvaluateOptions, "eval", "/evaluate", "Evaluate"),
 ]
-LABELS = {option.label for verb, *_ in VERBS for option in verb.options().values()}
+LABELS = {
+    option.label for options_class, *_ in VERBS for option in options_class.options().values()
+}
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +45,11 @@ def endpoints(service):
     return build(service)[0].get_api_info()["named_endpoints"]
 
 
-@pytest.mark.parametrize(("verb", "words", "endpoint", "tab"), VERBS)
+@pytest.mark.parametrize(("options_class", "words", "endpoint", "tab"), VERBS)
 def test_an_option_is_offered_everywhere(
-    service, endpoints, monkeypatch, verb, words, endpoint, tab
+    service, endpoints, monkeypatch, options_class, words, endpoint, tab
 ):
-    options = {name: option for name, option in verb.options().items() if option.help}
+    options = {name: option for name, option in options_class.options().items() if option.help}
     package, *subcommands = words.split()
     command = get_command(APPS[package])
     for name in subcommands:
@@ -58,15 +60,15 @@ def test_an_option_is_offered_everywhere(
     arguments = {parameter["parameter_name"] for parameter in endpoints[endpoint]["parameters"]}
     if missing := offered - arguments:
         assert "options" in arguments
-        assert missing <= accepted_options(service, endpoint, verb)
+        assert missing <= accepted_options(service, endpoint, options_class)
 
     (upload := service.store.new_folder(served=True) / "upload.csv").touch()
-    sent = sent_by_tab(service, monkeypatch, tab, verb, upload)
+    sent = sent_by_tab(service, monkeypatch, tab, options_class, upload)
     for name in offered:
         assert (name, str(upload) if options[name].type is Path else options[name].label) in sent
 
 
-def sent_by_tab(service, monkeypatch, tab, verb, upload):
+def sent_by_tab(service, monkeypatch, tab, options_class, upload):
     """The names and values that reach the service when each control holds its own label."""
     view, handlers, sent = View(service, "en"), [], []
 
@@ -75,7 +77,7 @@ def sent_by_tab(service, monkeypatch, tab, verb, upload):
         return View.on(view, triggers, handle, inputs, *arguments, **keywords)
 
     def parse(options_class, values):
-        sent.extend(values.items() if issubclass(options_class, verb) else [])
+        sent.extend(values.items() if issubclass(options_class, options_class) else [])
         raise InputError("Recorded.")
 
     def typed(control, task):
@@ -96,10 +98,10 @@ def sent_by_tab(service, monkeypatch, tab, verb, upload):
     return sent
 
 
-def accepted_options(service, endpoint, verb):
+def accepted_options(service, endpoint, options_class):
     """Those that the service lists when it refuses an unknown one."""
     data, unknown = EXAMPLES["faq"], {"unknown": 1}
-    task = {options: task for task, options in FIT_OPTIONS.items()}.get(verb, "matcher")
+    task = {options: task for task, options in FIT_OPTIONS.items()}.get(options_class, "matcher")
     calls = {
         "/score": lambda: service.score("me", None, data, unknown),
         "/search": lambda: service.search("me", None, data, "", unknown),
