@@ -40,10 +40,8 @@ def add_endpoints(service: Service) -> dict[str, list[Any]]:
         """`names` are its arguments in order: the function's, and fields of `options_class`."""
 
         def add(function: Callable) -> None:
-            name, parameters = (
-                function.__name__,
-                _parameters(function, names, options_class, overrides),
-            )
+            name = function.__name__
+            parameters = _parameters(function, names, options_class, overrides)
             defaults[name] = [None if p.default is p.empty else p.default for p in parameters]
             gr.api(_handler(function, parameters, service), api_name=name)
 

@@ -82,10 +82,8 @@ def _translations(language: str) -> gettext.NullTranslations:
 
 def renderer(language: str, options_class: type[Options] | None = None) -> Renderer:
     """It names an option by its control's label, which `options_class` decides where two differ."""
-    translations, options = (
-        _translations(language),
-        options_class.options() if options_class else {},
-    )
+    translations = _translations(language)
+    options = options_class.options() if options_class else {}
     labels = _LABELS | {name: option.label for name, option in options.items() if option.label}
 
     def name_control(name: str, value: str) -> str:
@@ -95,9 +93,8 @@ def renderer(language: str, options_class: type[Options] | None = None) -> Rende
         choice = (CHOICES | TASKS).get(value, value)
         return render(Message("“{label}: {choice}”", label=label, choice=choice))
 
-    render = (_ChineseRenderer if language == "zh" else Renderer)(
-        translations.gettext, name_control
-    )
+    renderer_class = _ChineseRenderer if language == "zh" else Renderer
+    render = renderer_class(translations.gettext, name_control)
     return render
 
 

@@ -40,6 +40,7 @@ class Jobs:
         self._context: Any = multiprocessing.get_context(
             "forkserver" if sys.platform == "linux" else "spawn"
         )
+        self._context.set_forkserver_preload(["demo.preload"])  # a job may come before `warm_up`
         self._admitted = threading.Semaphore(_AT_ONCE + _WAITING)
         self._running, self._training = threading.Semaphore(_AT_ONCE), threading.Lock()
 
@@ -48,7 +49,6 @@ class Jobs:
         if sys.platform == "linux":
             from multiprocessing import forkserver
 
-            forkserver.set_forkserver_preload(["demo.preload"])
             try:
                 forkserver.ensure_running()
             except OSError:  # its socket's path is too long where TMPDIR is deep

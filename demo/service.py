@@ -64,11 +64,8 @@ class FaqOptions(SearchOptions, IndexOptions):
 
 def visitor_options(options_class: type[Options]) -> dict[str, Option]:
     """Those that the page and the API offer."""
-    return {
-        n: option
-        for n, option in options_class.options().items()
-        if option.help and n not in _WITHHELD
-    }
+    options = options_class.options()
+    return {name: each for name, each in options.items() if each.help and name not in _WITHHELD}
 
 
 class Service:
@@ -242,9 +239,8 @@ class Service:
             if name not in offered or value in (None, ""):
                 continue
             option = offered[name]
-            is_prose = option.type is str and not issubclass(
-                options_class, FileOptions
-            )  # as a stop text is
+            # Prose, such as a stop text, keeps its spaces. A column's name does not.
+            is_prose = option.type is str and not issubclass(options_class, FileOptions)
             if option.type is Path:
                 parsed[name] = self.store.uploaded(value)
             elif not isinstance(value, str) or is_prose:

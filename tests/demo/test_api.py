@@ -1,6 +1,8 @@
 import gzip
 import json
 import os
+import subprocess
+import sys
 import time
 import zipfile
 from dataclasses import replace
@@ -350,3 +352,12 @@ def test_the_owners_model_is_offered_first_and_hides_no_other(toy_matcher, tmp_p
         model.name for model in shared_models([str(tmp_path / "atec")]) if model.task == "matcher"
     ]
     assert names == ["atec-2", "general", "atec"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Jobs are forked only on Linux.")
+def test_a_job_that_comes_before_the_warm_up_still_starts_a_loaded_fork_server():
+    script = (
+        "import gc; from demo.guard import Caps; from demo.jobs import Jobs; "
+        "print(Jobs(Caps()).run(gc.get_freeze_count).value)"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", script])) > 100_000
