@@ -177,6 +177,6 @@ def page_load(context: Context) -> list[Result]:
         f"{_ROUTES['direct'][1]} s by Gradio's direct route, and for {_ROUTES['queued'][1]} s by "
         "its queue. Each answer is checked, and growth is counted after a warm-up; Gradio's queue "
         "keeps its last 2,000 calls. Training is a generator's, and its steps are set against the "
-        "same run on an idle page."
+        "same run on an idle page. The empty handler is a `gr.api` function with no page round it."
     )
     return [Result("The page under load", method, rows)]
