@@ -14,6 +14,7 @@ import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 
+from demo import work
 from demo.app import launch
 from demo.guard import Caps
 from demo.jobs import JobResult, Jobs
@@ -160,20 +161,20 @@ def test_an_uploaded_model_stays_in_its_folder_and_is_checked(
         add(**{"README.md": bytes(40_000_000)})
 
 
-def test_a_dictionary_cannot_grow_a_model_past_the_cap(client, write):
-    words = write(
-        "\n".join(f"{chr(0x4E00 + i // 400)}{chr(0x5E00 + i % 400)}" for i in range(100_000)),
-        "words.txt",
+def test_a_dictionary_cannot_grow_a_model_past_the_cap(general, write, tmp_path, monkeypatch):
+    # In this process and with a low cap: at the real one, a job's memory may run out first.
+    monkeypatch.setattr(
+        work, "_MODEL_TABLE", (len(general.vocabulary) + 500) * general.shape.hidden
     )
-    with pytest.raises(AppError, match="model is too large"):
-        client.predict(
-            FAQ,
-            seconds=1,
-            name="big",
-            options={"dictionary": handle_file(words)},
-            api_name="/train",
-        )
-    assert "big" not in client.predict(api_name="/models")["matcher"]
+    words = [f"{chr(0x4E00 + i // 40)}{chr(0x5E00 + i % 40)}" for i in range(1000)]
+    dictionary, faq = write("\n".join(words), "words.txt"), Dataset(SAMPLES / "shop_faq.csv")
+
+    def train(name, **options):
+        return work.train("matcher", faq, {"steps": 2, **options}, tmp_path / name, lambda _: None)
+
+    assert train("plain")["summary"]
+    with pytest.raises(InputError, match="model is too large"):
+        train("big", dictionary=dictionary)
 
 
 def test_a_visitor_is_not_told_to_change_the_device(service, served):
