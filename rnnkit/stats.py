@@ -122,7 +122,9 @@ class Bootstrap:
         return cls(np.zeros(rows, int), resamples=0)
 
     def total(self, values: np.ndarray) -> np.ndarray:
-        return self._counts @ np.bincount(self._block, values, self._counts.shape[1])
+        sums = np.bincount(self._block, values, self._counts.shape[1])
+        # Not `@`: BLAS's threads would go on spinning, and slow PyTorch's next call by a fifth.
+        return np.einsum("rb,b->r", self._counts, sums)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Of (rows, ...) `values`, leaving out those that are not finite."""
