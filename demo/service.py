@@ -31,7 +31,7 @@ from nlp import (
     ScoreOptions,
     SearchOptions,
 )
-from rnnkit import FileOptions, InputError, Option, Options, Progress, check, name_key
+from rnnkit import FileOptions, InputError, Option, Options, Progress, check, check_names, name_key
 from timeseries import BacktestOptions, ForecasterFitOptions, Layout
 
 if TYPE_CHECKING:
@@ -229,13 +229,8 @@ class Service:
     def _parse(self, options_class: type[AnyOptions], values: Values) -> AnyOptions:
         """A blank value leaves the default, and a path must be that of an upload."""
         offered, parsed = visitor_options(options_class), {}
+        check_names((name for name in values if name not in READING_OPTIONS), offered)
         for name, value in values.items():
-            if name not in offered and name not in READING_OPTIONS:
-                raise InputError(
-                    "There is no option {name!r:.40}. Use: {known}.",
-                    name=name,
-                    known=", ".join(offered),
-                )
             if name not in offered or value in (None, ""):
                 continue
             option = offered[name]

@@ -24,7 +24,13 @@ from .messages import (
     sentences as sentences,
 )
 from .nn.training import seeded as seeded
-from .options import Option as Option, Options as Options, check as check, option as option
+from .options import (
+    Option as Option,
+    Options as Options,
+    check as check,
+    check_names as check_names,
+    option as option,
+)
 from .settings import (
     CELLS as CELLS,
     FileOptions as FileOptions,

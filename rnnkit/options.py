@@ -160,7 +160,7 @@ class Options:
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         """From names that have not been checked, as in a request or a file."""
-        _check_names(values, cls.options())
+        check_names(values, cls.options())
         for name, declared in cls.options().items():
             if declared.default is MISSING and name not in values:
                 raise InputError("{name} is missing.", name=option_name(name))
@@ -183,7 +183,7 @@ def takes(options: type[Options]) -> Callable[[Callable[..., Result]], Callable[
 
         @functools.wraps(function)
         def call(*arguments: Any, **keywords: Any) -> Result:
-            _check_names(keywords, names)
+            check_names(keywords, names)
             try:
                 given = outer.bind(*arguments, **keywords).arguments
             except TypeError as error:
@@ -197,7 +197,7 @@ def takes(options: type[Options]) -> Callable[[Callable[..., Result]], Callable[
     return decorate
 
 
-def _check_names(given: Iterable[str], known: abc.Collection[str]) -> None:
+def check_names(given: Iterable[str], known: abc.Collection[str]) -> None:
     for name in given:
         if name not in known:
             raise InputError(
