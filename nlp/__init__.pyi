@@ -60,11 +60,12 @@ from .matching.metrics import (
     classification_metrics as classification_metrics,
     pair_baselines as pair_baselines,
     pair_metrics as pair_metrics,
+    spearman as spearman,
 )
 from .matching.search import is_index as is_index
-from .matching.signals import negations as negations, numbers as numbers
 from .matching.textbook import TextbookMatcher as TextbookMatcher
 from .matching.training.splits import hold_out_questions as hold_out_questions
+from .numerals import numbers as numbers
 from .pretrained.atec_recipe import fit_as_atec as fit_as_atec
 from .pretrained.shakespeare_recipe import shakespeare_split as shakespeare_split
 from .pretrained.tang_recipe import tang_split as tang_split

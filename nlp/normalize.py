@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -16,11 +17,15 @@ MAX_CHARACTERS = 10_000
 
 _TRAILING = " .。!?,;:~、"
 _INVISIBLE = "\0\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff"
+# A power, an index or a fraction after a digit, which NFKC would run together with it.
+_RAISED = re.compile(r"([⁻⁰¹²³⁴-⁹])(?<=\d.)|[₀-₉¼-¾⅐-⅞](?<=\d.)")
 TYPOGRAPHY = {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "−": "-"}
 
 
 def normalize(text: str) -> str:
     """Half-width, lower-case, simplified, singly spaced, and without closing punctuation."""
+    if not text.isascii():
+        text = _RAISED.sub(lambda match: ("^" if match[1] else " ") + match[0], text)
     text = unicodedata.normalize("NFKC", text).lower()
     if not (text.isascii() and text.isprintable()):
         text = text.translate(_folding_table())
@@ -62,7 +67,7 @@ def _folding_table() -> list[int | None]:
     hanzi = [chr(code) for code in range(0x3400, 0xA000)]
     simple = opencc.OpenCC("t2s").convert("\n".join(hanzi)).split("\n")
     swaps = {old: new for old, new in zip(hanzi, simple, strict=True) if old != new}
-    swaps |= {"著": "着", "妳": "你", **TYPOGRAPHY}
+    swaps |= {"著": "着", "妳": "你", "⁄": "/", **TYPOGRAPHY}
     table: list[int | None] = list(range(0x10000))
     for old, new in swaps.items():
         table[ord(old)] = ord(swaps.get(new, new))

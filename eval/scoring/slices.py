@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from eval.results import Detail
-from nlp import Matcher, negations, numbers
+from nlp import Matcher, numbers
 from rnnkit import Message, Verdict, sentences
 
 SEEN, UNSEEN = Message("Also in the training file"), Message("Not in the training file")
 _PIECE = 20_000
+_NEGATION = re.compile(r"(\w)[不没]\1|([不没未]|无法|n't\b|\b(?:no|not|never|cannot|without)\b)")
 
 
 def text_slices(matchers: Iterable[Matcher], *sides: Sequence[str]) -> dict[str, np.ndarray]:
@@ -35,9 +37,14 @@ def text_slices(matchers: Iterable[Matcher], *sides: Sequence[str]) -> dict[str,
         Message("{least} to {most} characters", least=short + 1, most=long): middle,
         Message("Over {least} characters", least=long): length > long,
         Message("With unknown characters"): np.min(unknown, axis=0) < 1,
-        Message("With a negation"): having(negations),
+        Message("With a negation"): having(_has_negation),
         Message("With a number"): having(numbers),
     }
+
+
+def _has_negation(text: str) -> bool:
+    """A question such as 能不能 has none."""
+    return any(negation for _, negation in _NEGATION.findall(text))
 
 
 def slice_table(

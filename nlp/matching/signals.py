@@ -12,58 +12,29 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from nlp.numerals import Number, find_numbers
 from nlp.sequences import Sequences
 from nlp.tokenizer import HANZI
 
-SIMILARITIES = ("cosine", "network", "overlap", "length_ratio")
+SIMILARITIES = ("cosine", "network", "bounded_network", "overlap", "length_ratio")
 CONFLICTS = ("negation", "number", "extra_number", "opposite", "alternative", "swap", "doubt")
 SIGNALS = SIMILARITIES + CONFLICTS
 
+_BOUND = 1.5  # the logit past which the head's being surer counts for little
 _TRANSLATION_OVERLAP = 0.4  # a translation shares no words, so it gets that of a typical paraphrase
 _WORD_OR_HANZI = re.compile(rf"[a-z']+|\d+|[{HANZI}]")
-
-# Numbers.
-_UNDER_TWENTY = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_VALUES = {
-    **{word: n for n, word in enumerate("零一二三四五六七八九")},
-    **{word: n for n, word in enumerate(_UNDER_TWENTY.split())},
-    **{word: 10 * n for n, word in enumerate(_TENS.split(), 2)},
-    **{word: n for n, word in enumerate(_ORDINALS.split(), 1)},
-    **{"〇": 0, "两": 2, "俩": 2, "仨": 3, "twice": 2},
-}
-_MULTIPLIERS = {
-    "十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8,
-    "dozen": 12, "hundred": 100, "thousand": 1000, "million": 10**6, "billion": 10**9,
-}  # fmt: skip
-_NUMERALS = "".join(word for word in (*_VALUES, *_MULTIPLIERS) if not word.isascii())
-_NUMBER_WORD = "|".join(word for word in (*_VALUES, *_MULTIPLIERS) if word.isascii())
-_DIGITS = r"\d+(?:,\d{3}(?!\d))*(?:\.\d+)?"
-_NOT_NUMBERS = (
-    "一[下起样直般些定共切边旦致向律]|一会儿?|一点[儿点]|[万统唯]一|十分(?!钟)|千万(?=[别不要])|"
-    "百分之|百度|零[钱食件售]|(?<=[好快慢大小多少高低早晚有])一点"
-)
-_NUMBER = re.compile(
-    rf"{_NOT_NUMBERS}|({_DIGITS}(?: ?(?:[十百千万亿]+|hundred|thousand|million|billion))?"
-    rf"|[{_NUMERALS}]+|\b(?:{_NUMBER_WORD})(?:[ -](?:and )?(?:{_NUMBER_WORD}))*\b)"
-)
-_TERM = re.compile(r"[\d,.]+|[a-z]+|\w")
 
 # Codes, which must agree exactly.
 _UNITS = "[kmcμ]?[gml]|[kmgt]b|oz|lbs?|ft|[ap]m"
 _CODE = re.compile(
     rf"""[a-z\d._+-]+@[a-z\d.-]+                         # an address
     | (?:version|版本|\bv)\ ?\d[\d.]*
-    | \d+(?:[-/.:]\d+){{2,}} | \d+[-/:]\d+               # a date, a time, a range
+    | \d+(?:[-/.:]\d+){{2,}} | \d+(?:[-/:]|\^-?)\d+     # a date, a time, a range, a power
     | [$€£¥](?=\ ?\d)
     | \d+\ ?(?:{_UNITS})\b
     | (?<![a-z\d])(?!\d+(?:st|nd|rd|th)\b)(?:[a-z]+-?\d|\d+[a-z])[a-z\d]*
@@ -71,7 +42,12 @@ _CODE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _MAY_HOLD_CODE = re.compile(r"[\d@x]")
-_NEGATIVE = re.compile(r"(?<![a-z\d-])(?:-|minus |负|零下)\d")
+_NEGATIVE = re.compile(
+    r"(?:(?<![\w-])-|(?<=[是为到至于])-|minus |(?<![胜欺辜])负|零下)[\d一二两三四五六七八九十]"
+)
+
+_LIST_JOIN = re.compile(r".?(?:[和与跟及或、]|还是)|,? ?(?:and|or|vs|plus) ")
+
 
 # Negations.
 _NOT_NEGATION = (
@@ -98,7 +74,8 @@ def pair_signals(a: Sequence[str], b: Sequence[str], network_outputs: np.ndarray
     doubt = from_text[:, 0] * (1 - np.tanh((network_outputs[:, 1] + 2) / 2)) / 2
     # Past half, more overlap is no sign: a small edit is as likely to matter as not.
     from_text[:, 0] = np.minimum(from_text[:, 0], 0.5)
-    return np.column_stack([network_outputs, from_text, doubt])
+    bounded = np.tanh(network_outputs[:, 1] / _BOUND)
+    return np.column_stack([network_outputs, bounded, from_text, doubt])
 
 
 def _text_signals(a: str, b: str) -> tuple[float, ...]:
@@ -115,9 +92,11 @@ def _text_signals(a: str, b: str) -> tuple[float, ...]:
     if (m := negations(a)) != (n := negations(b)):
         # "Not cheap" may mean "dear". And the less else has changed, the more a negation says.
         negation, opposite = (1 - opposite) * overlap * (0.6 if m and n else 1), 0.0
-    numbers_a, numbers_b = set(numbers(a)), set(numbers(b))
-    only_a, only_b = numbers_a - numbers_b, numbers_b - numbers_a
-    number = bool(only_a and only_b) or codes_differ(a, b)
+    x, y = find_numbers(a), find_numbers(b)
+    values_a, values_b = ({number.value for number in side} for side in (x, y))
+    only_a, only_b = values_a - values_b, values_b - values_a
+    signs = bool(x and y) and len(_NEGATIVE.findall(a)) != len(_NEGATIVE.findall(b))
+    number = bool(only_a and only_b) or signs or codes_differ(a, b) or _changed_places(a, x, b, y)
     extra_number = not number and bool((only_a | only_b) - {1})  # 一 and "one" are often articles
     swap = swapped(words_a, words_b)
     return overlap, length_ratio, negation, number, extra_number, opposite, alternative, swap
@@ -165,36 +144,40 @@ def negations(text: str) -> int:
     return sum(1 for groups in _NEGATION.findall(text) if groups[-1])
 
 
-def numbers(text: str) -> list[Decimal]:
-    return [_parse_number(spelled) for spelled in _NUMBER.findall(text) if spelled]
+def _changed_places(a: str, x: list[Number], b: str, y: list[Number]) -> bool:
+    """Whether the same numbers stand in another order, and left the words beside them behind.
+
+    That tells 2个人住3晚 from 3个人住2晚, and lets 住3晚,2个人 pass.
+    """
+    first, second = [n.value for n in x], [n.value for n in y]
+    if first == second or sorted(first) != sorted(second):
+        return False
+    if all(_LIST_JOIN.fullmatch(a, p.end, q.start) for p, q in pairwise(x)):  # 3号和5号
+        return False
+    stayed = False
+    for beside_a, beside_b in zip(_neighbours(a, x), _neighbours(b, y), strict=True):
+        moved_along = sorted(zip(beside_a, first, strict=True)) == sorted(
+            zip(beside_b, second, strict=True)
+        )
+        if moved_along and beside_a != beside_b:
+            return False
+        stayed |= beside_a == beside_b
+    return stayed
 
 
-def _parse_number(spelled: str) -> Decimal:
-    terms = [term for term in _TERM.findall(spelled) if term != "and"]
-    if not spelled.isascii() and all(term in _VALUES for term in terms):  # 二零二四
-        return Decimal("".join(str(_VALUES[term]) for term in terms))
-    addends: list[Decimal] = []  # each a number times its unit, the largest first
-    pending = Decimal(0)
-    for term in terms:
-        if term not in _MULTIPLIERS:
-            value = Decimal(_VALUES[term] if term in _VALUES else term.replace(",", ""))
-            pending = pending + value if pending else value  # adding would round a long id
-            continue
-        while addends and addends[-1] < _MULTIPLIERS[term]:
-            pending += addends.pop()
-        addends.append((pending or Decimal(1)) * _MULTIPLIERS[term])
-        pending = Decimal(0)
-    if len(terms) > 2 and terms[-2] in "百千万亿":  # 一千二 is 1,200
-        pending *= _MULTIPLIERS[terms[-2]] // 10
-    return sum(addends, pending)
+def _neighbours(text: str, numbers: list[Number]) -> tuple[list[str], list[str]]:
+    """The word before each number, and the word after it, where there is one."""
+    before = ["".join(words(text[max(0, n.start - 20) : n.start])[-1:]) for n in numbers]
+    after = [words(text[n.end : n.end + 20].lstrip("个")) for n in numbers]  # 个 names no unit
+    return before, ["".join(following[:1]) for following in after]
 
 
 def codes_differ(a: str, b: str) -> bool:
-    """Whether each has an id, date, address, currency or unit that the other lacks, or a sign."""
+    """Whether each has an id, date, address, currency or unit that the other lacks."""
     if not (_MAY_HOLD_CODE.search(a) and _MAY_HOLD_CODE.search(b)):
         return False
     x, y = _codes(a), _codes(b)
-    return bool(x - y and y - x) or len(_NEGATIVE.findall(a)) != len(_NEGATIVE.findall(b))
+    return bool(x - y and y - x)
 
 
 def _codes(text: str) -> set[tuple[str, ...]]:

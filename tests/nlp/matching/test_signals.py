@@ -1,30 +1,43 @@
+import numpy as np
 import pytest
-from hypothesis import given, strategies as st
 
-from nlp.matching.signals import contrast, negations, numbers, swapped, words
+from nlp.matching.signals import SIGNALS, contrast, negations, pair_signals, swapped, words
+from nlp.normalize import normalize
 
 
 @pytest.mark.parametrize(
-    ("text", "values"),
+    ("a", "b", "conflict"),
     [
-        ("一千二和1,200.5元", [1200, 1200.5]),
-        ("两万三千零五,3万,十二", [23005, 30000, 12]),
-        ("二零二四年", [2024]),
-        ("twenty-one or two hundred and five", [21, 205]),
-        ("帮我看一下,十分感谢 someone", []),
+        ("born in nineteen ninety", "born in 1990", False),
+        ("born in nineteen ninety", "born in 109", True),
+        ("三点五公斤", "3.5公斤", False),
+        ("三点五公斤", "五点三公斤", True),
+        ("10²是多少", "102是多少", True),
+        ("10²是多少", "10^2是多少", False),
+        ("2个人住3晚", "3个人住2晚", True),
+        ("2个人住3晚", "住3晚，2个人", False),
+        ("2个人住3晚", "3 nights for 2 people", False),
+        ("从三楼搬到五楼", "从5楼搬到3楼", True),
+        ("change it from 3 to 5", "change it from 5 to 3", True),
+        ("change it from 3 to 5", "change it to 5 from 3", False),
+        ("2 adults and 3 kids", "3 adults and 2 kids", True),
+        ("2 adults and 3 kids", "3 kids and 2 adults", False),
+        ("2个大人和3个小孩", "3个大人和2个小孩", True),
+        ("2个大人和3个小孩", "3个小孩和2个大人", False),
+        ("零下五度", "五度", True),
+        ("零下五度", "-5度", False),
+        ("订单-123", "订单123", False),
+        ("胜负3比1", "3比1", False),
+        ("3号和5号", "5号和3号", False),
+        ("due on 2024-03-05", "due on 2024/3/5", False),
+        ("due on 2024-03-05", "due on 2024-05-03", True),
+        ("order ab12", "order ba12", True),
     ],
 )
-def test_numbers_are_read_however_spelled(text, values):
-    assert numbers(text) == values
-
-
-def test_long_ids_are_not_rounded():
-    assert numbers("1" * 40) != numbers("1" * 39 + "2")
-
-
-@given(st.integers(0, 99_999_999), st.text("一二十百万零两0,.٣ ab", max_size=12))
-def test_digits_are_read_back_and_nothing_breaks(value, noise):
-    assert numbers(f"共{value:,}元{noise}")[0] == numbers(f"no {value}")[0] == value
+def test_numbers_and_codes_conflict_only_where_they_differ(a, b, conflict):
+    a, b = normalize(a), normalize(b)
+    signals = pair_signals([a, b], [b, a], np.zeros((2, 2)))
+    assert signals[:, SIGNALS.index("number")].tolist() == [conflict] * 2
 
 
 @pytest.mark.parametrize(
