@@ -125,4 +125,22 @@ def test_an_explanation_blames_the_word_that_differs(general):
     ]
     assert "不" in min(explanation.b, key=lambda word: word.effect).text
     assert explanation.match.unknown == ("😀",)
-    assert len(general.explain("好" * 500 + "，坏" * 500, "好").a) <= 40
+
+
+def test_the_work_of_an_explanation_grows_in_line_with_the_text(general, monkeypatch):
+    alignments, signals = [], general.signals
+
+    def spy(a, b):
+        alignments.extend(len(x) * len(y) for x, y in zip(a, b, strict=True))
+        return signals(a, b)
+
+    def work(repeats):
+        text = "我上个月在网上买了一件衣服，收到以后发现尺码不合适。" * repeats
+        alignments.clear()
+        explanation = general.explain(text, text.replace("衣服", "裤子"))
+        assert "".join(word.text for word in explanation.a) == text
+        assert len(explanation.a) <= 40
+        return sum(sorted(alignments)[:-2])  # apart from the match itself
+
+    monkeypatch.setattr(general, "signals", spy)
+    assert work(160) < 4.5 * work(40)
