@@ -23,7 +23,7 @@ from rnnkit.messages import Message
 from rnnkit.options import Options, check
 from rnnkit.settings import PathLike
 
-FORMAT = 1
+FORMAT = 2
 TASKS = ("matcher", "generator", "forecaster")
 FILES = CONFIG, WEIGHTS, VOCABULARY, CARD = (
     "config.json",

@@ -14,8 +14,10 @@ from rnnkit.device import cpu_threads
 from rnnkit.model_folder import Shapes, Weights
 from rnnkit.nn.cpu_kernels import Layer, Linear, kernel, layer_shapes, linear_shapes
 
-HEAD_SIZE = 64
+ATTENTION_SCALE = 6.0  # of the sum of two tokens' cosines
+DIFFERENCE_SCALE = 4.0  # brings two unit vectors' difference to the size of the head's other inputs
 _DIRECTIONS = ("ahead.layers.0", "back.layers.0")
+_NO_GATE = np.zeros(0, np.float32)
 _BLOCK_TOKENS = 2048  # a thread's share at a time: its states stay in cache
 
 
@@ -28,24 +30,29 @@ def weight_shapes(shape: Shape, tokens: int) -> Shapes:
     if shape.projection:
         shapes |= linear_shapes("gate", states, 1)
         shapes |= linear_shapes("project", 2 * states + shape.embedding, shape.projection)
+    if shape.comparison:
+        shapes |= linear_shapes("keys", states, shape.comparison)
+        shapes |= linear_shapes("comparison", 3 * shape.comparison + 3, shape.comparison)
     return (
         shapes
         | linear_shapes("features", states, 2 * shape.features)
-        | linear_shapes("head.0", 8 * shape.features + 1, HEAD_SIZE)
-        | linear_shapes("head.2", HEAD_SIZE, 1)
+        | linear_shapes("head.0", shape.head_inputs, shape.head)
+        | linear_shapes("head.2", shape.head, 1)
     )
 
 
 class CpuEngine:
     def __init__(self, weights: Weights, shape: Shape) -> None:
-        def linear(name: str) -> Linear:
-            return Linear(weights[f"{name}.weight"], weights[f"{name}.bias"])
+        def linear(name: str, relu: bool = False) -> Linear:
+            return Linear(weights[f"{name}.weight"], weights[f"{name}.bias"], relu=relu)
 
         self.shape, self.embedding = shape, weights["embedding.weight"]
         self.layers = [Layer.read(weights, direction, shape.cell) for direction in _DIRECTIONS]
-        self.features = linear("features")
-        self.head, self.output = linear("head.0"), linear("head.2")
-        self.project, self.gate = None, np.zeros(0, np.float32)
+        self.features = linear("features", relu=True)
+        self.head, self.output = linear("head.0", relu=True), linear("head.2")
+        if shape.comparison:
+            self.keys, self.comparison = linear("keys"), linear("comparison", relu=True)
+        self.project, self.gate = None, _NO_GATE
         if shape.projection:
             self.project = linear("project")
             self.gate = np.append(weights["gate.weight"], weights["gate.bias"])
@@ -85,11 +92,17 @@ class CpuEngine:
         both = Sequences.concatenate(a, b)
         states, vectors = self._encode(both)
         features = self.features(states)
+        keys = (
+            self.keys(states) if self.shape.comparison else np.empty((len(states), 0), np.float32)
+        )
         embedded = _normalize_rows(self.embedding[np.maximum(both.ids, 0)])
-        states = _normalize_rows(states)
-        summary = _alignment_features(both.ids, both.offsets, embedded, states, features, vectors)
-        correction = self.output(np.maximum(self.head(summary), 0))
-        cosine = summary[:, -1:]
+        alignment = _align(both.ids, both.offsets, embedded, _normalize_rows(states), keys)
+        cosine, difference = _compare_vectors(vectors)
+        summary = [_symmetric(_pool_unaligned(features, alignment, both.offsets)), cosine]
+        if self.shape.comparison:
+            compared = _pool(self.comparison(alignment), both.offsets, both.ids, keys, _NO_GATE)
+            summary += [_symmetric(compared), difference]
+        correction = self.output(self.head(np.concatenate(summary, axis=1)))
         return np.concatenate([cosine, 10 * cosine - 7 + correction], axis=1)
 
 
@@ -151,40 +164,88 @@ def _pool(states: Any, offsets: Any, ids: Any, embedding: Any, gate: Any) -> Any
 
 
 @kernel
-def _alignment_features(
-    ids: Any, offsets: Any, embedded: Any, states: Any, features: Any, vectors: Any
-) -> Any:
-    """The head's input for each pair. The first half of the texts are the A sides."""
-    pairs, n = len(vectors) // 2, features.shape[1]
-    best = np.full((len(ids), 2), -1, np.float32)  # each token's best cosine: lexical, contextual
+def _align(ids: Any, offsets: Any, embedded: Any, states: Any, keys: Any) -> Any:
+    """Per token: its key, that against the keys it attends to, and its three best similarities.
+
+    The first half of the texts are the A sides.
+    """
+    pairs, n, one = (len(offsets) - 1) // 2, keys.shape[1], np.float32(1)
+    out, totals = np.zeros((len(ids), 3 * n + 3), np.float32), np.zeros(len(ids), np.float32)
+    best = out[:, 3 * n :]
+    best[:] = -1
     for pair in range(pairs):
         for i in range(offsets[pair], offsets[pair + 1]):
             for j in range(offsets[pairs + pair], offsets[pairs + pair + 1]):
-                lexical = np.float32(ids[i] == ids[j])
-                if ids[i] > 0 and ids[j] > 0 and not lexical:
+                identical = lexical = np.float32(ids[i] == ids[j])
+                if ids[i] > 0 and ids[j] > 0 and not identical:
                     lexical = _dot(embedded[i], embedded[j])
                 contextual = _dot(states[i], states[j])
-                for t in (i, j):
+                weight = np.exp(np.float32(ATTENTION_SCALE) * (lexical + contextual)) if n else one
+                for t, other in ((i, j), (j, i)):
                     best[t, 0] = max(best[t, 0], lexical)
                     best[t, 1] = max(best[t, 1], contextual)
-
-    sums = np.zeros((2 * pairs, 3, n), np.float32)  # unaligned: maximum, sum; all: sum
-    for text in range(2 * pairs):
-        for t in range(offsets[text], offsets[text + 1]):
-            for k in range(n):
-                feature = max(features[t, k], np.float32(0))
-                unaligned = feature * (np.float32(1) - (best[t, 0] if 2 * k < n else best[t, 1]))
-                sums[text, 0, k] = max(sums[text, 0, k], unaligned)
-                sums[text, 1, k] += unaligned
-                sums[text, 2, k] += feature
+                    best[t, 2] = max(best[t, 2], identical)
+                    totals[t] += weight
+                    weighted_sum, key = out[t], keys[other]
+                    for k in range(n):
+                        weighted_sum[k] += weight * key[k]
+    for t in range(len(ids)):
+        row, key, scale = out[t], keys[t], one / totals[t]
+        distance, product = row[n:], row[2 * n :]
         for k in range(n):
-            sums[text, 1, k] /= sums[text, 2, k] + 1
-
-    out = np.empty((pairs, 4 * n + 1), np.float32)
-    for pair in range(pairs):
-        for pool in range(2):
-            for k in range(n):
-                a, b = sums[pair, pool, k], sums[pairs + pair, pool, k]
-                out[pair, pool * n + k], out[pair, (2 + pool) * n + k] = max(a, b), min(a, b)
-        out[pair, -1] = _dot(vectors[pair], vectors[pairs + pair])
+            distance[k] = abs(key[k] - scale * row[k])
+        for k in range(n):
+            product[k] = key[k] * scale * row[k]
+        for k in range(n):
+            row[k] = key[k]
     return out
+
+
+@kernel
+def _pool_unaligned(features: Any, alignment: Any, offsets: Any) -> Any:
+    """Per text: the largest of each feature where it has no partner, and that share of its sum.
+
+    Half of the features go by the embeddings' best cosine, and half by the states'.
+    """
+    n = features.shape[1]
+    out, total = np.zeros((len(offsets) - 1, 2 * n), np.float32), np.empty(n, np.float32)
+    for text in range(len(out)):
+        largest, share = out[text, :n], out[text, n:]
+        total[:] = 1
+        for t in range(offsets[text], offsets[text + 1]):
+            lexical, contextual = alignment[t, -3], alignment[t, -2]
+            for k in range(n):
+                unaligned = features[t, k] * (
+                    np.float32(1) - (lexical if 2 * k < n else contextual)
+                )
+                largest[k] = max(largest[k], unaligned)
+                share[k] += unaligned
+                total[k] += features[t, k]
+        for k in range(n):
+            share[k] /= total[k]
+    return out
+
+
+@kernel
+def _symmetric(sides: Any) -> Any:
+    """Per pair: the larger of its two sides' features, and then the smaller."""
+    pairs, n = len(sides) // 2, sides.shape[1]
+    out = np.empty((pairs, 2 * n), np.float32)
+    for pair in range(pairs):
+        for k in range(n):
+            a, b = sides[pair, k], sides[pairs + pair, k]
+            out[pair, k], out[pair, n + k] = max(a, b), min(a, b)
+    return out
+
+
+@kernel
+def _compare_vectors(vectors: Any) -> Any:
+    """Per pair: the cosine, and the size of the difference in each direction."""
+    pairs, n = len(vectors) // 2, vectors.shape[1]
+    cosine, difference = np.empty((pairs, 1), np.float32), np.empty((pairs, n), np.float32)
+    for pair in range(pairs):
+        u, v = vectors[pair], vectors[pairs + pair]
+        cosine[pair] = _dot(u, v)
+        for k in range(n):
+            difference[pair, k] = np.float32(DIFFERENCE_SCALE) * abs(u[k] - v[k])
+    return cosine, difference

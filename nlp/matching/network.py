@@ -2,7 +2,9 @@
 
 Both texts go through one bidirectional recurrent layer, whose pooled states give a unit vector.
 A small head then looks at what the cosine misses: each token is aligned with the other text, and
-the features of the tokens left without a partner correct the score.
+the features of the tokens left without a partner correct the score. A head with `comparison` also
+compares each token with what it attends to (Parikh et al., 2016), and so can tell a synonym from a
+word that is only related.
 """
 
 from __future__ import annotations
@@ -15,7 +17,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nlp.matching.cpu_engine import HEAD_SIZE, CpuEngine
+from nlp.matching.cpu_engine import ATTENTION_SCALE, DIFFERENCE_SCALE, CpuEngine
 from nlp.matching.settings import Shape
 from nlp.sequences import Sequences, batches_by_length
 from nlp.tokenizer import Vocabulary
@@ -52,8 +54,11 @@ class SiameseNetwork(nn.Module):
             self.project = nn.Linear(4 * shape.hidden + shape.embedding, shape.projection)
         self.features = nn.Linear(2 * shape.hidden, 2 * shape.features)
         self.head = nn.Sequential(
-            nn.Linear(8 * shape.features + 1, HEAD_SIZE), nn.ReLU(), nn.Linear(HEAD_SIZE, 1)
+            nn.Linear(shape.head_inputs, shape.head), nn.ReLU(), nn.Linear(shape.head, 1)
         )
+        if shape.comparison:
+            self.keys = nn.Linear(2 * shape.hidden, shape.comparison)
+            self.comparison = nn.Linear(3 * shape.comparison + 3, shape.comparison)
 
     @property
     def device(self) -> torch.device:
@@ -102,21 +107,32 @@ class SiameseNetwork(nn.Module):
 
     def compare(self, both: Encoded) -> tuple[Tensor, Tensor]:
         """The cosine and the logit of each pair. The first half of `both` holds the A sides."""
-        (ids_a, ids_b), (u, v) = both.ids.chunk(2), both.vectors.chunk(2)
-        a, b = ids_a[:, :, None], ids_b[:, None, :]  # against each other: (pairs, time, time)
-        lexical = _cosines(both.embedded).where((a > 0) & (b > 0), (a == b).float())
-        similarity = torch.stack([lexical, _cosines(both.states)], -1)
-        similarity = similarity - _MASK_PENALTY * ((a == 0) | (b == 0))[..., None]
-        best = torch.cat([similarity.max(2).values, similarity.max(1).values])  # (texts, time, 2)
-        features = self.features(both.states).relu() * (both.ids != 0)[..., None]
+        ids, (u, v) = both.ids, both.vectors.chunk(2)
+        mask = (ids != 0)[..., None]  # (texts, time, 1)
+        a, b = ids[: len(u), :, None], ids[len(u) :, None, :]  # together: (pairs, time, time)
+        identical, padding = (a == b).float(), _MASK_PENALTY * ((a == 0) | (b == 0))
+        lexical = _cosines(both.embedded).where((a > 0) & (b > 0), identical)
+        similarity = torch.stack([lexical, _cosines(both.states), identical]) - padding
+        similarity = torch.cat([similarity, similarity.mT], 1)  # (3, texts, time, other's time)
+        best = similarity.max(-1).values.permute(1, 2, 0) * mask  # (texts, time, 3)
+
+        features = self.features(both.states).relu() * mask
         features = features.unflatten(-1, (2, -1)).float()  # (texts, time, 2, features)
-        unaligned = features * (1 - best)[..., None]
+        unaligned = features * (1 - best[..., :2, None])
         pooled = [unaligned.max(1).values, unaligned.sum(1) / (features.sum(1) + 1)]
-        p, q = torch.cat(pooled, 1).flatten(1).chunk(2)
         cosine = (u * v).sum(-1)
-        summary = self.dropout(torch.cat([torch.maximum(p, q), torch.minimum(p, q)], -1))
-        correction = self.head(torch.cat([summary, cosine[:, None]], -1))[:, 0]
-        return cosine, 10 * cosine - 7 + correction.float()
+        summary = [self.dropout(_symmetric(torch.cat(pooled, 1).flatten(1))), cosine[:, None]]
+
+        if self.shape.comparison:
+            keys = self.keys(both.states)  # (texts, time, comparison)
+            attention = (ATTENTION_SCALE * (similarity[0] + similarity[1])).softmax(-1)
+            aligned = attention.to(keys.dtype) @ keys.roll(len(u), 0)
+            inputs = [keys, (keys - aligned).abs(), keys * aligned, best.to(keys.dtype)]
+            compared = self.comparison(torch.cat(inputs, -1)).relu() * mask
+            pooled = [compared.max(1).values.float(), compared.sum(1) / mask.sum(1).float()]
+            differences = [_symmetric(torch.cat(pooled, 1)), DIFFERENCE_SCALE * (u - v).abs()]
+            summary.append(self.dropout(torch.cat(differences, -1)))
+        return cosine, 10 * cosine - 7 + self.head(torch.cat(summary, -1))[:, 0].float()
 
 
 class SubwordEmbedding(nn.Module):
@@ -193,8 +209,15 @@ def _subwords(entry: str) -> list[str]:
 
 def _cosines(tokens: Tensor) -> Tensor:
     """(pairs, time, time): each token of an A side against each of its B side."""
-    a, b = (tokens * (tokens.square().sum(-1, keepdim=True) + 1e-12).rsqrt()).chunk(2)
-    return (a @ b.mT).float()
+    a, b = tokens.chunk(2)
+    scale_a, scale_b = (1 / (tokens.norm(dim=-1, keepdim=True).float() + 1e-6)).chunk(2)
+    return (a @ b.mT).float() * scale_a * scale_b.mT
+
+
+def _symmetric(sides: Tensor) -> Tensor:
+    """The A sides' features beside the B sides', in a way that does not tell which is which."""
+    a, b = sides.chunk(2)
+    return torch.cat([torch.maximum(a, b), torch.minimum(a, b)], -1)
 
 
 def _in_order(work: Callable[[np.ndarray], Tensor], batches: list[np.ndarray]) -> np.ndarray:

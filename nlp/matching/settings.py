@@ -22,10 +22,17 @@ class Shape(Options):
     hidden: int = option(128, low=1)  # in each direction
     projection: int = option(0, low=0)  # size of the sentence vector; 0 keeps the pooled states
     features: int = option(32, low=1)  # that the pair head reads from each kind of alignment
+    comparison: int = option(0, low=0)  # features of a token beside its soft alignment; 0 for none
+    head: int = option(64, low=1)  # hidden units of the pair head
 
     @property
     def vector(self) -> int:
         return self.projection or 4 * self.hidden
+
+    @property
+    def head_inputs(self) -> int:
+        comparisons = 4 * self.comparison + self.vector if self.comparison else 0
+        return 8 * self.features + 1 + comparisons
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,12 @@ B = ["如何还花呗", "借呗能提前还吗", "花呗不能用😡", "额度"
 
 
 @pytest.mark.parametrize(
-    "shape", [Shape("gru", 9, 7, 5, 3), Shape("rnn", 9, 7), Shape("lstm", 16, 16, 8)]
+    "shape",
+    [
+        Shape("gru", 9, 7, 5, 3),
+        Shape("rnn", 9, 7, comparison=5),
+        Shape("lstm", 16, 16, 8, 4, 70, 9),
+    ],
 )
 def test_the_engine_agrees_with_any_float32_network(atec, shape):
     torch.manual_seed(0)
