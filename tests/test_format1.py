@@ -38,10 +38,14 @@ def test_a_model_gives_the_same_answers(kind):
 
 @pytest.mark.parametrize("kind", [Matcher, Generator, Forecaster])
 def test_a_model_is_saved_again_as_it_was(kind, tmp_path):
-    folder = FORMAT_1 / kind.__name__.lower()
-    kind.load(folder).save(tmp_path / "m")
-    before, after = (json.loads((f / "config.json").read_bytes()) for f in (folder, tmp_path / "m"))
-    assert after == before
+    name = kind.__name__.lower()
+    kind.load(FORMAT_1 / name).save(tmp_path / "m")
+    before, after = (
+        json.loads((folder / "config.json").read_bytes())
+        for folder in (FORMAT_1 / name, tmp_path / "m")
+    )
+    assert after["sha256"] == before["sha256"]
+    np.testing.assert_array_equal(ANSWERS[name](tmp_path / "m"), ANSWERS[name](FORMAT_1 / name))
 
 
 def test_an_index_gives_the_same_hits():
@@ -65,6 +69,8 @@ def test_a_checkpoint_resumes(name, tmp_path):
     )
     assert reports[0].step > 8
     assert model.outcome.finished
+    if name == "pairs":  # a file this small is now trained to the end, with no validation
+        assert model.outcome.best_step == 32
 
 
 def test_a_forecasters_run_has_the_same_fingerprint(tmp_path):

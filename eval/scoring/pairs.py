@@ -36,7 +36,7 @@ def score_pairs(
         if name in models:
             scores, best = system.scores, nlp.fit_threshold(system.scores, same, smooth=False)
             scored[name]["calibration_error"] = binary.calibration_error(scores, same, bootstrap)
-            at_best = binary.at_threshold(name, best, system.threshold)
+            at_best = binary.at_threshold(name, best, matchers[name].threshold)
             scored[at_best] = nlp.classification_metrics(scores >= best, same, bootstrap)
     graded = Message(
         "The labels are grades: Spearman ranks by the cosine, and the upper half are matches."

@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from nlp.matching.signals import CONFLICTS, SIGNALS, SIMILARITIES
+from nlp.matching.signals import SIGNALS, SIMILARITIES
 from rnnkit.errors import InputError
 from rnnkit.options import Options, option
 
+_SIMILARITY_PRIOR, _CONFLICT_PRIOR = 8.0, 20.0  # precisions of the weights about a base model's
 _ANSWER_RECALL = 0.965  # of right answers, that the threshold for "no answer" lets through
 
 
@@ -30,16 +31,16 @@ class Calibration(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.weights.keys() - SIGNALS or self._vector[len(SIMILARITIES) :].min() < 0:
+        if self.weights.keys() - SIGNALS or self.vector[len(SIMILARITIES) :].min() < 0:
             raise InputError("A signal is unknown, or a conflict's weight is below zero.")
 
     @cached_property
-    def _vector(self) -> np.ndarray:
+    def vector(self) -> np.ndarray:
         return np.array([self.weights.get(name, 0.0) for name in SIGNALS])
 
     def probability(self, signals: np.ndarray) -> np.ndarray:
         """`signals` has a column for each of the first few SIGNALS, from the cosine on."""
-        terms = signals * self._vector[: signals.shape[-1]]
+        terms = signals * self.vector[: signals.shape[-1]]
         logit = terms[..., : len(SIMILARITIES)].sum(axis=-1) + self.bias
         conflict = terms[..., len(SIMILARITIES) :].sum(axis=-1)
         return (0.5 + 0.5 * np.tanh(logit / 2)) * (1 + self.veto * np.expm1(-conflict))
@@ -53,8 +54,8 @@ def fit_calibration(
 ) -> Calibration:
     """Fit the weights by penalised maximum likelihood, and then the threshold.
 
-    A conflict keeps the weight that it has in `prior` unless these pairs show otherwise, so a
-    small file with no negations in it does not teach that negations are harmless.
+    A signal keeps the weight that it has in `prior` unless these pairs show otherwise. So a few
+    pairs cannot overturn a ranking, nor a file with no numbers teach that they are harmless.
     """
     from scipy.optimize import minimize
     from scipy.special import expit, log_expit
@@ -63,10 +64,10 @@ def fit_calibration(
     mean, std = similarities.mean(axis=0), similarities.std(axis=0) + 1e-3
     x = np.column_stack([np.ones(len(same)), (similarities - mean) / std])
     n, names = x.shape[1], SIGNALS[: signals.shape[1]]
-    prior_weights = prior.weights if prior else {}
-    prior_mean = np.array([0.0] + [prior_weights.get(s, 0.0) * (s in CONFLICTS) for s in names])
-    conflict_strength = 20.0 if prior else 0.05
-    prior_strength = np.array([0.01] + [0.5] * (n - 1) + [conflict_strength] * conflicts.shape[1])
+    prior_mean = np.append(0, prior.vector[: len(names)] if prior else np.zeros(len(names)))
+    prior_mean[1:n] *= std
+    similarity, conflict = (_SIMILARITY_PRIOR, _CONFLICT_PRIOR) if prior else (0.5, 0.05)
+    prior_strength = np.array([0.01] + [similarity] * (n - 1) + [conflict] * conflicts.shape[1])
 
     def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
         logit, penalty = x @ w[:n], prior_strength * (w - prior_mean)

@@ -50,7 +50,7 @@ class Predictions:
     """A system's score for each pair, and the threshold from which it says match."""
 
     scores: np.ndarray
-    threshold: float
+    threshold: float | np.ndarray  # under cross-validation, each pair has its own
     cosine: np.ndarray | None = None
 
     @classmethod

@@ -67,8 +67,8 @@ def load(path: PathLike, run_fingerprint: str) -> dict[str, Any] | None:
                 )
             if metadata["run"] != run_fingerprint:
                 raise InputError(
-                    "The checkpoint {path} is from a run with other data, settings, seed or "
-                    "budget. Repeat that run exactly, or delete the checkpoint.",
+                    "The checkpoint {path} is from a run with other data, settings, starting "
+                    "model, seed or budget. Repeat that run exactly, or delete the checkpoint.",
                     path=path,
                 )
             return json.loads(metadata["state"], object_hook=restore)

@@ -34,7 +34,7 @@ class Task:
 
     network: nn.Module  # already on the run's device
     loss: Callable[[int], Tensor]  # of a step's batch, which follows from the step number alone
-    validate: Callable[[], float]  # higher is better
+    validate: Callable[[], float] | None  # higher is better; with None, the last weights are kept
     schedule: Schedule
     fingerprint: str = ""  # of the data, so that a checkpoint resumes only its own run
     carried: dict[str, Tensor] = field(default_factory=dict)  # what `loss` keeps between steps
@@ -207,13 +207,17 @@ class _Loop:
         self.state.step += 1
 
     def _validate(self) -> None:
-        state, started = self.state, time.perf_counter()
+        state, started, validate = self.state, time.perf_counter(), self.task.validate
         self.task.network.eval()
         with torch.no_grad():
             # Weights that have just diverged are not scored; the next report ends the run.
             finite = torch.stack([p.isfinite().all() for p in self.task.network.parameters()]).all()
-            score = float(self.task.validate()) if finite else math.nan
-        state.score = score = ranks.all_gather(score)[0]
+            score = (float(validate()) if validate else 0.0) if finite else math.nan
+        score = ranks.all_gather(score)[0]
+        if validate:
+            state.score = score
+        elif finite:
+            state.best_score = score  # a checkpoint may hold a real one
         self.task.network.train()
         # A tie goes to the later weights, and rounding must not decide whether it is one.
         state.stale = 0 if score >= state.best_score - 1e-12 else state.stale + 1

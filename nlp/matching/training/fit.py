@@ -1,6 +1,7 @@
 """From a user's table, of whatever kind, to a calibrated matcher and its held-out scores.
 
-This file decides what is held out and what is reported. `pairs.py` and `groups.py` do the training.
+This file sorts the kinds of table, and decides what is held out of an FAQ and what is reported.
+`selection.py` does that for labelled pairs.
 """
 
 from __future__ import annotations
@@ -10,28 +11,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nlp.matching.calibration import fit_calibration, fit_no_answer
+from nlp.matching.calibration import fit_no_answer
 from nlp.matching.data import Faq, Pairs, TextGroups, read_pairs_or_faq
 from nlp.matching.matcher import Matcher
-from nlp.matching.metrics import Predictions, Report, Retrieval, pair_baselines, pair_metrics
+from nlp.matching.metrics import Report, Retrieval
 from nlp.matching.neighbours import EXACT_UP_TO
 from nlp.matching.settings import MatcherFitOptions
 from nlp.matching.training import initialize, replay
 from nlp.matching.training.groups import train_on_groups
-from nlp.matching.training.pairs import train_on_pairs
-from nlp.matching.training.splits import connected_groups, hold_out_pairs, hold_out_questions
+from nlp.matching.training.selection import AFTER, BEFORE, START_KEPT, fit_pairs
+from nlp.matching.training.splits import connected_groups, hold_out_questions
 from nlp.normalize import normalize
 from nlp.tokenizer import read_dictionary
 from rnnkit.errors import DivergedError, InputError
-from rnnkit.messages import Message, log
-from rnnkit.model_folder import Weights, as_stored
+from rnnkit.messages import Message, log, sentences
 from rnnkit.settings import Run, Source
 from rnnkit.stats import Bootstrap
 
 _ANSWER_OPENING = 200  # characters of an answer that are trained on
 _FIRST_STAGE = 0.6  # of an FAQ's budget
-_BEFORE: str = Message("Before")
-_AFTER: str = Message("After")
 
 
 def fit(source: Source, options: MatcherFitOptions) -> Matcher:
@@ -71,36 +69,7 @@ class _Trainer:
             return self.fit_groups(groups, None, len(groups))
         if validation and validation.same.all():
             raise InputError("The validation table needs labels, as the training table has.")
-        return self.fit_pairs(data, validation)
-
-    def fit_pairs(self, pairs: Pairs, validation: Pairs | None) -> tuple[Matcher, Report]:
-        """Given no validation pairs, hold out some for that and some more to report on."""
-        test = validation
-        if validation is None or test is None:
-            pairs, test = hold_out_pairs(pairs, self.run.seed, 0.05)
-            pairs, validation = hold_out_pairs(pairs, self.run.seed)
-        initial = self._initial(pairs.a + pairs.b)
-        weights, outcome = train_on_pairs(pairs, validation, initial, self.run)
-        matcher = self._matcher(initial, weights)
-
-        signals, same = matcher.signals(validation.a, validation.b)[0], validation.same
-        prior = self.base.calibration if self.base else None
-        matcher.calibration = fit_calibration(signals, same, prior)
-        search = fit_calibration(signals[:, :1], same)  # search is looser: the cosine alone
-        matcher.search_calibration = replace(search, threshold=search.threshold / 2)
-
-        matchers = {_BEFORE: self.base, _AFTER: matcher}
-        systems = {name: Predictions.from_matcher(m, test) for name, m in matchers.items() if m}
-        systems |= pair_baselines(test, validation)
-        bootstrap = Bootstrap.without_resamples(len(test))
-        scored = {name: pair_metrics(system, test, bootstrap) for name, system in systems.items()}
-        heading = Message(
-            "Trained on {count:,} pairs. Scores on {scored:,} {split} pairs:",
-            count=len(pairs),
-            scored=len(test),
-            split=Message("validation") if test is validation else Message("held-out"),
-        )
-        return matcher, Report.of(heading, scored, outcome)
+        return fit_pairs(data, validation, self.base, self._initial, self.run)
 
     def fit_faq(self, faq: Faq, validation: Faq | None) -> tuple[Matcher, Report]:
         """An entry with one question has its answer to learn from."""
@@ -130,25 +99,32 @@ class _Trainer:
         retrieval = Retrieval(train.take(indexed), queries)
         first = run if validation else run.stage("first", _FIRST_STAGE)
         weights, outcome = train_on_groups(train, retrieval.mean_reciprocal_rank, initial, first)
-        matcher = self._matcher(initial, weights)
+        matcher = initial.matcher(weights, run.device)
 
         out_of_scope = replay.out_of_scope(retrieval.indexed, base or matcher)
         with_out_of_scope = replace(retrieval, queries=queries + out_of_scope)
         right, similarity = with_out_of_scope.search(matcher.encode_normalized)
-        hits = {_BEFORE: retrieval.search(base.encode_normalized)[0]} if base else {}
-        hits |= {_AFTER: right[: len(queries)], "TF-IDF": retrieval.search_by_tfidf()}
+        hits = {BEFORE: retrieval.search(base.encode_normalized)[0]} if base else {}
+        hits |= {AFTER: right[: len(queries)], "TF-IDF": retrieval.search_by_tfidf()}
         bootstrap = Bootstrap.without_resamples(len(queries))
         scored = {name: retrieval.metrics(right, bootstrap) for name, right in hits.items()}
 
-        if base and not outcome.best_step:  # training only did harm
-            matcher = base
+        note = ""
+        if base and not (outcome.best_step and hits[AFTER][:, 0].sum() >= hits[BEFORE][:, 0].sum()):
+            matcher, note, scored[AFTER] = base, START_KEPT, scored[BEFORE]
         else:
             if not validation and outcome.finished:
                 rest = replace(run.stage("rest", 1 - _FIRST_STAGE), checkpoint=run.checkpoint)
                 initial = replace(initial, weights=weights)
                 try:
                     weights, second = train_on_groups(data, None, initial, rest, effort=0.6)
-                    matcher, outcome = self._matcher(initial, weights), outcome.followed_by(second)
+                    matcher, outcome = (
+                        initial.matcher(weights, run.device),
+                        outcome.followed_by(second),
+                    )
+                    note = Message(
+                        "The validation texts were learned last, after they were scored."
+                    )
                 except DivergedError:
                     log.warning(Message("The last stage diverged, so the first stage is kept."))
                     outcome = replace(outcome, ended="diverged")
@@ -158,23 +134,22 @@ class _Trainer:
                 if base and len(data) > 1.25 * n_questions
                 else fit_no_answer(right[:, :2], similarity[:, :2])
             )
-        heading = Message(
-            "Trained on {count:,} texts in {groups:,} groups. Scores on {queries:,} validation "
-            "texts looking for {target}:",
+        trained = Message(
+            "Trained on {count:,} texts in {groups:,} groups.",
             count=len(data),
             groups=len(np.unique(data.groups)),
+        )
+        scores = Message(
+            "Scores on {queries:,} validation texts looking for {target}:",
             queries=len(queries),
             target=Message("their answer") if n_questions < len(data) else Message("their group"),
         )
-        return matcher, Report.of(heading, scored, outcome)
+        return matcher, Report.of(sentences(trained, note, scores), scored, outcome)
 
     def _initial(self, texts: list[str]) -> initialize.InitialModel:
         if self.base:
             return initialize.from_base(self.base, texts, self.dictionary)
         return initialize.from_characters(texts, self.run.cell or "lstm", self.dictionary)
-
-    def _matcher(self, initial: initialize.InitialModel, weights: Weights) -> Matcher:
-        return Matcher(initial.shape, initial.vocabulary, as_stored(weights), self.run.device)
 
 
 def _split(data: TextGroups, n_questions: int, run: Run) -> tuple[TextGroups, TextGroups]:

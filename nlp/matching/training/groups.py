@@ -7,6 +7,7 @@ group's. That needs no pairs within a batch, so a batch can hold texts of one le
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -72,7 +73,7 @@ def train_on_groups(
         task = Task(
             nn.ModuleList([network, prototypes]),
             loss,
-            lambda: score(encode) if score else 0,
+            partial(score, encode) if score else None,
             schedule,
             fingerprint(data.texts, groups, initial.digest),
             unused_parameters=True,

@@ -12,7 +12,7 @@ from nlp.matching.matcher import Matcher
 from nlp.matching.network import SiameseNetwork, SubwordEmbedding
 from nlp.matching.settings import Shape
 from nlp.tokenizer import Vocabulary, as_entry, count_words
-from rnnkit.model_folder import Weights
+from rnnkit.model_folder import Weights, as_stored
 from rnnkit.nn.recurrent import load_weights
 from rnnkit.settings import Cell
 
@@ -37,6 +37,10 @@ class InitialModel:
         seen = self.vocabulary.tokenize(texts).ids if texts else np.arange(len(self.vocabulary))
         network.embedding = SubwordEmbedding(table, self.vocabulary, seen)
         return network
+
+    def matcher(self, weights: Weights, device: str) -> Matcher:
+        """With the weights that training gave, and no calibration yet."""
+        return Matcher(self.shape, self.vocabulary, as_stored(weights), device)
 
 
 def from_characters(texts: list[str], cell: Cell, dictionary: Sequence[str]) -> InitialModel:

@@ -26,8 +26,9 @@ _DROPOUT, _TOKEN_DROPOUT = 0.2, 0.02
 
 
 def train_on_pairs(
-    pairs: Pairs, validation: Pairs, initial: InitialModel, run: Run
+    pairs: Pairs, validation: Pairs | None, initial: InitialModel, run: Run, split: np.ndarray
 ) -> tuple[Weights, Outcome]:
+    """With no `validation`, the last weights are kept. A checkpoint is tied to `split` as well."""
     vocabulary, batch = initial.vocabulary, int(np.clip(len(pairs) // 64, 32, 128))
     with seeded(run) as device:
         network = initial.network(_DROPOUT, pairs.a + pairs.b).to(device)
@@ -40,8 +41,8 @@ def train_on_pairs(
             rates = ("project", 0.3), ("embedding", 2.0)
             steps = max(60, 4 * epoch_steps)
             schedule = Schedule(2e-3, 0.1, enough_steps=steps, keep_start=True, rates=rates)
-        validate = pair_validation(network, validation, vocabulary)
-        data = fingerprint(pairs.a, pairs.b, pairs.labels, validation.labels, initial.digest)
+        validate = pair_validation(network, validation, vocabulary) if validation else None
+        data = fingerprint(pairs.a, pairs.b, pairs.labels, split, initial.digest)
         outcome = train(Task(network, loss, validate, schedule, data), run)
     return network.weights(), outcome
 

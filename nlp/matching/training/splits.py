@@ -50,8 +50,7 @@ def hold_out_pairs(pairs: Pairs, seed: int, fraction: float = 0.1) -> tuple[Pair
             count=len(pairs),
             least=_MIN_PAIRS,
         )
-    (low, high), texts, component = _graph(pairs)
-    by_text, by_pair = component[low], low * len(texts) + high
+    by_text, by_pair = _groupings(pairs)
     size, same = min(max(fraction * len(pairs), 6), _MAX_HELD_OUT), pairs.same
     for groups in (by_text, by_pair):
         held_out = _draw_groups(groups, same, size, np.random.default_rng(seed))
@@ -65,6 +64,23 @@ def hold_out_pairs(pairs: Pairs, seed: int, fraction: float = 0.1) -> tuple[Pair
         count=len(pairs),
         matches=same.sum(),
     )
+
+
+def folds(pairs: Pairs, count: int, seed: int) -> list[np.ndarray]:
+    """Masks that divide the pairs for cross-validation, by the groups of `hold_out_pairs`."""
+    by_text, by_pair = _groupings(pairs)
+    groups = by_text if np.bincount(by_text).max() <= len(pairs) / count else by_pair
+    numbers = np.unique(groups, return_inverse=True)[1]
+    order = np.random.default_rng(seed).permutation(numbers.max() + 1)
+    order = order[np.argsort(np.bincount(numbers, pairs.same)[order], kind="stable")]
+    fold = np.argsort(order)[numbers] % count  # dealt in turn, which stratifies them
+    return [fold == number for number in np.unique(fold)]
+
+
+def _groupings(pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair's group: the pairs that shared texts tie it to, or else its own copies."""
+    (low, high), texts, component = _graph(pairs)
+    return component[low], low * len(texts) + high
 
 
 def _graph(pairs: Pairs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

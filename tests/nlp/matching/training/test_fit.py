@@ -63,7 +63,7 @@ def test_both_stages_resume_exactly(resumed_and_unbroken, stop_after):
 def test_labelled_pairs_improve_on_the_base_and_keep_its_strictness(toy_pairs):
     matcher = Matcher.fit(toy_pairs, steps=80)
     assert matcher.report.scores["After"]["auc"] > matcher.report.scores["Before"]["auc"]
-    assert matcher.calibration.weights["negation"] > 1
+    assert matcher.calibration.weights["number"] > 1
 
 
 def test_matching_pairs_alone(general):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nlp.matching.data import Pairs
-from nlp.matching.training.splits import hold_out_pairs
+from nlp.matching.training.splits import folds, hold_out_pairs
 
 
 @pytest.mark.parametrize("texts", [12, 10_000])
@@ -19,3 +19,12 @@ def test_a_pair_and_its_mirror_stay_on_one_side(texts, seed):
     assert not train & held_out
     if texts > 1000:
         assert not frozenset.union(*train) & frozenset.union(*held_out)
+
+
+@pytest.mark.parametrize("texts", [12, 10_000])
+def test_folds_hold_each_pair_once_and_its_mirror_with_it(texts):
+    a, b = (np.random.default_rng(i).integers(texts, size=50).astype(str).tolist() for i in (0, 1))
+    masks = np.array(folds(Pairs(a + b, b + a, np.zeros(100)), 4, seed=0))
+    assert masks.sum(axis=0).tolist() == [1] * 100
+    assert masks.sum(axis=1).min() >= 12
+    np.testing.assert_array_equal(masks[:, :50], masks[:, 50:])
