@@ -58,6 +58,8 @@ ELSEWHERE = {
     "pairs/lcqmc/": "LCQMC is given on application, at icrc.hitsz.edu.cn/Article/show/171.html.",
     "pairs/stsb_zh/": "Chinese STS-B is for academic research only: github.com/pluto-junzeng/CNSD.",
     "pairs/stsb_en/": "The texts of STS-B have mixed terms. A copy is in github.com/PhilipMay/stsb-multi-mt.",
+    "pairs/chip_sts/": "CHIP-STS is part of CBLUE: github.com/CBLUEbenchmark/CBLUE.",
+    "pairs/quora/": "The Quora Question Pairs are under Quora's own terms.",
     "faq/banking77/": "BANKING77 is in github.com/PolyAI-LDN/task-specific-datasets.",
     "faq/clinc150/": "CLINC150 is in github.com/clinc/oos-eval.",
     "faq/massive_zh/": "MASSIVE is in github.com/alexa/massive.",

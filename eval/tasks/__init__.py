@@ -15,11 +15,14 @@ def _in(module: str, names: str) -> dict[str, str]:
 
 # Each task's module, in the order of the results page. The task `a-b` is the function `a_b`.
 CHAPTERS = {
-    "Matching": _in(
-        "tasks.matching",
-        "atec atec-tuned atec-textbook bq bq-tuned bq-characters lcqmc lcqmc-tuned stsb-zh stsb-en "
-        "minimal-pairs",
-    ),
+    "Matching": {
+        **_in("tasks.verdicts", "everyday-pairs families minimal-pairs"),
+        **_in(
+            "tasks.matching",
+            "atec atec-general atec-tuned atec-textbook bq bq-tuned bq-characters lcqmc "
+            "lcqmc-tuned chip-sts quora stsb-zh stsb-en small-files",
+        ),
+    },
     "FAQ search": _in("tasks.matching", "banking77-10shot banking77 smp2017 massive-zh clinc150"),
     "Generation": _in("tasks.generation", "wells shakespeare shakespeare-2min tang wells-textbook"),
     "Forecasting": {
@@ -44,8 +47,8 @@ GROUPS = {
 
 # Those that score bundled models, and so run when no task is named.
 QUICK = (
-    "sample atec minimal-pairs lcqmc bq stsb-zh stsb-en wells shakespeare tang m3 tourism "
-    "m4-hourly airline jena hello"
+    "sample everyday-pairs families minimal-pairs atec atec-general lcqmc bq chip-sts quora "
+    "stsb-zh stsb-en wells shakespeare tang m3 tourism m4-hourly airline jena hello"
 ).split()
 SLOW = [name for name in TASKS if name not in QUICK]
 

@@ -9,14 +9,30 @@ import numpy as np
 import pandas as pd
 
 import nlp
-from eval import SAMPLES
 from eval.results import Context, Result
 from eval.scoring.faq import score_faq
 from eval.scoring.pairs import score_pairs
-from nlp import Faq, Matcher, Predictions, fit_threshold, read_faq, read_pairs
-from rnnkit import open_table
+from nlp import (
+    Faq,
+    Matcher,
+    Predictions,
+    fit_threshold,
+    pair_metrics,
+    read_faq,
+    read_pairs,
+    spearman,
+)
+from rnnkit import Bootstrap, open_table
 
 _PAIR_SECONDS, _FAQ_SECONDS, _TEXTBOOK_SECONDS = 600, 60, 60
+_SMALL_FILES = (60, 300, 1500)  # pairs
+_PROVENANCE = {
+    "general": "The bundled model was not trained on this set. The dev splits of LCQMC, BQ and "
+    "STS-B guided its settings.",
+    "atec": "The bundled model was trained on this set's training split, and its dev split chose "
+    "the weights and the threshold.",
+}
+_TEACHER_SAW = {"quora": "The model's teacher was pre-trained on Quora's questions."}
 
 
 def _files(context: Context, folder: str, *splits: str) -> list[Path]:
@@ -39,10 +55,12 @@ def _tune(
 
 def _untuned(name: str, title: str, context: Context, model: str = "general") -> list[Result]:
     dev, test = map(read_pairs, _files(context, f"pairs/{name}", "dev", "test"))
-    how = (
-        "The bundled model." if model == name else "The bundled model, which has not seen this set."
-    )
-    return [score_pairs(title, how, _bundled(model, context), test, context.seed, dev)[0]]
+    how = " ".join(filter(None, [_PROVENANCE[model], _TEACHER_SAW.get(name)]))
+    result, systems = score_pairs(title, how, _bundled(model, context), test, context.seed, dev)
+    if not test.is_graded:
+        cosine = np.asarray(systems[model].cosine)
+        result.rows[f"{model}, by its cosine alone"] = {"spearman": spearman(cosine, test.labels)}
+    return [result]
 
 
 def _tuned(name: str, title: str, context: Context) -> list[Result]:
@@ -73,8 +91,11 @@ def _faq(
 
 
 atec = partial(_untuned, "atec", "ATEC", model="atec")
+atec_general = partial(_untuned, "atec", "ATEC, untuned")
 bq = partial(_untuned, "bq", "BQ")
 lcqmc = partial(_untuned, "lcqmc", "LCQMC")
+chip_sts = partial(_untuned, "chip_sts", "CHIP-STS")
+quora = partial(_untuned, "quora", "Quora")
 stsb_zh = partial(_untuned, "stsb_zh", "STS-B, Chinese")
 stsb_en = partial(_untuned, "stsb_en", "STS-B, English")
 atec_tuned = partial(_tuned, "atec", "ATEC")
@@ -110,20 +131,21 @@ def bq_characters(context: Context) -> list[Result]:
     return [score_pairs("BQ from characters", how, models, test, context.seed, dev)[0]]
 
 
-def minimal_pairs(context: Context) -> list[Result]:
-    path, matcher = SAMPLES / "minimal_pairs.tsv", Matcher.load("general", context.device)
-    pairs, kinds = read_pairs(path), open_table(path).read().kind.to_numpy()
-    probability, cosine = matcher.compare_normalized(pairs.a, pairs.b)
-    verdicts = {
-        "general": probability >= matcher.threshold,
-        "Its cosine alone, cut at the median": cosine >= np.median(cosine),
-    }
-    rows = {}
-    for system, predicted in verdicts.items():
-        right = 100.0 * pd.Series(predicted == pairs.same)
-        rows[system] = {"all": float(right.mean())} | right.groupby(kinds).mean().to_dict()
+def small_files(context: Context) -> list[Result]:
+    """Tuning on a few pairs must not leave a user with a worse model."""
+    general, rows = Matcher.load("general", context.device), {}
+    for name, title in (("lcqmc", "LCQMC"), ("bq", "BQ"), ("chip_sts", "CHIP-STS")):
+        source, test = _files(context, f"pairs/{name}", "dev", "test")
+        table, pairs = open_table(source).read(), read_pairs(test)
+        bootstrap = Bootstrap.without_resamples(len(pairs))
+        for size in (0, *_SMALL_FILES):
+            sample, run = table.sample(size, random_state=context.seed), context.run().keywords()
+            matcher = Matcher.fit(sample, **run) if size else general
+            scores = pair_metrics(Predictions.from_matcher(matcher, pairs), pairs, bootstrap)
+            system = f"{title}, {size:,} pairs" if size else f"{title}, untuned"
+            rows[system] = {metric: float(scores[metric][0]) for metric in ("accuracy", "spearman")}
     method = (
-        f"The share right of {len(pairs)} model-labelled pairs that were written apart from the "
-        "training data. Half are paraphrases or translations."
+        "Matcher.fit with its defaults, on a sample of each dev split; the scores are on the whole "
+        "test split. Where a row repeats the untuned Spearman, the starting weights were kept."
     )
-    return [Result("Minimal pairs", method, rows)]
+    return [Result("Tuning on small files", method, rows)]
