@@ -31,6 +31,7 @@ HANZI = "\u3400-\u9fff"
 _SPACE = ord(" ")
 _CODE_BITS = 21  # of a Unicode code point
 _UNKNOWN_BITS = 16  # the cost of spelling out an unknown character
+_ANY_HANZI = re.compile(f"[{HANZI}]")
 _CHINESE_WORD = re.compile(f"[{HANZI}]{{2,6}}")
 _SPACED_WORD = re.compile("[a-z\xdf-\u052f]+")
 
@@ -108,6 +109,10 @@ def widths(text: str) -> np.ndarray:
 
 def is_hanzi(character: str) -> bool:
     return unicodedata.name(character, "").startswith("CJK UNIFIED")
+
+
+def has_hanzi(text: str) -> bool:
+    return _ANY_HANZI.search(text) is not None
 
 
 def nearest_character_ids(text: str, vocabulary: Vocabulary) -> np.ndarray:

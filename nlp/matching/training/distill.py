@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from nlp.matching.network import SiameseNetwork, SubwordEmbedding
 from nlp.matching.settings import Shape
 from nlp.matching.training import losses
-from nlp.sequences import BatchSampler, Sequences
+from nlp.sequences import BatchSampler, Sequences, batches_by_length
 from nlp.tokenizer import Vocabulary
 from rnnkit.device import choose_device, training_dtype
 from rnnkit.errors import InputError
@@ -39,17 +40,46 @@ class Teacher:
         try:
             from sentence_transformers import SentenceTransformer
         except ImportError as error:
-            raise InputError('A teacher needs: pip install ".[peers]"') from error
-        device = choose_device()
-        return SentenceTransformer(self.name, device=str(device)).to(training_dtype(device, "lstm"))
+            raise InputError('A teacher needs: pip install ".[teachers]"') from error
+        without_dropout = {"attention_probs_dropout_prob": 0.0}  # it rules out fused attention
+        return SentenceTransformer(
+            self.name, device=str(choose_device()), config_kwargs=without_dropout
+        )
 
     def encode(self, texts: list[str]) -> np.ndarray:
+        """A unit vector for each text."""
         path = self.cache / f"{fingerprint(self.name, texts)[:24]}.npy"
         if not path.exists():
-            vectors = self._model.encode(texts, batch_size=64).astype(np.float16)
-            with atomic_write(path) as new:
-                np.save(new, vectors)
-        return np.load(path)
+            model = self._model.to(training_dtype(self._model.device, "lstm")).eval()
+            with torch.inference_mode(), atomic_write(path) as new:
+                np.save(new, self._embed(model, texts, 1024).half().cpu().numpy())
+        return np.load(path).astype(np.float32)
+
+    def trainable(self, frozen_layers: int) -> Any:
+        """The model of the BERT family, with its embeddings and its lowest layers frozen."""
+        bert = self._model[0].auto_model
+        for part in (bert.embeddings, *bert.encoder.layer[:frozen_layers]):
+            part.requires_grad_(False)
+        for name, parameter in bert.encoder.named_parameters():
+            if not name.startswith("layer."):  # shared by every layer, so it would thaw them all
+                parameter.requires_grad_(False)
+        return self._model
+
+    def embed(self, texts: list[str]) -> Tensor:
+        """Unit vectors through which the model can be trained."""
+        dtype = training_dtype(self._model.device, "lstm")
+        with torch.autocast(self._model.device.type, dtype, enabled=dtype == torch.bfloat16):
+            return self._embed(self._model, texts, 600)
+
+    @staticmethod
+    def _embed(model: Any, texts: list[str], batch_tokens: int) -> Tensor:
+        lengths = np.array([len(ids) for ids in model.tokenizer(texts, truncation=True).input_ids])
+        batches, vectors = batches_by_length(lengths, batch_tokens, batch_tokens), []
+        for rows in batches:
+            inputs = model.preprocess([texts[i] for i in rows])
+            inputs = {k: v.to(model.device) if torch.is_tensor(v) else v for k, v in inputs.items()}
+            vectors.append(functional.normalize(model(inputs)["sentence_embedding"].float()))
+        return torch.cat(vectors)[np.argsort(np.concatenate(batches))]
 
 
 @dataclass(frozen=True)
@@ -59,6 +89,10 @@ class Targets:
     texts: list[str]  # normalized: the sentences, then vocabulary entries as texts of their own
     vectors: np.ndarray  # of length 1, for each text
     sentences: int  # how many of the texts are sentences
+
+    @cached_property
+    def digest(self) -> str:
+        return fingerprint(self.vocabulary.entries, self.texts, self.vectors[::_HOLD_OUT_EVERY])
 
 
 def distill(targets: Targets, shape: Shape, run: Run) -> tuple[Weights, Outcome]:
@@ -79,7 +113,7 @@ def distill(targets: Targets, shape: Shape, run: Run) -> tuple[Weights, Outcome]
 
         schedule = Schedule(3e-3, 0.02, rates=(("embedding", 1.3), ("project", 0.3)))
         loss = distillation_loss(network, targets, 384, run.seed)
-        outcome = train(Task(network, loss, validate, schedule), run)
+        outcome = train(Task(network, loss, validate, schedule, targets.digest), run)
     return network.weights(), outcome
 
 

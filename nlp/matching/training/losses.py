@@ -14,6 +14,7 @@ StepLoss = Callable[[int], Tensor]  # of the batch of that step
 
 _RANKING_SCALE, _CONTRASTIVE_SCALE = 10.0, 20.0
 _SOFTMAX_SCALE, _MARGIN = 11.0, 0.15
+_NEVER = -1e4  # the logit of a choice that is ruled out
 
 
 def pairwise_ranking(cosine: Tensor, labels: Tensor) -> Tensor:
@@ -29,6 +30,26 @@ def in_batch_contrastive(u: Tensor, v: Tensor, weights: Tensor) -> Tensor:
         logits = _CONTRASTIVE_SCALE * u @ v.T
     log_likelihood = logits.log_softmax(0).diagonal() + logits.log_softmax(1).diagonal()
     return -(log_likelihood * weights).sum() / (2 * weights.sum().clamp(min=1))
+
+
+def supervised_contrastive(vectors: Tensor, groups: Tensor) -> Tensor:
+    """For a batch of groups: each other member of a text's group should beat all the outsiders."""
+    same, logits = groups[:, None] == groups, _similarity_logits(vectors)
+    outsiders = logits.masked_fill(same, _NEVER).logsumexp(1, keepdim=True)
+    members = same & (logits > _NEVER)
+    return (functional.softplus(outsiders - logits) * members).sum() / members.sum().clamp(min=1)
+
+
+def similarity_distillation(vectors: Tensor, teacher: Tensor) -> Tensor:
+    """KL divergence: each text should rank the rest of the batch as the teacher's vectors do."""
+    ours, theirs = _similarity_logits(vectors), _similarity_logits(teacher)
+    return functional.kl_div(ours.log_softmax(1), theirs.softmax(1), reduction="batchmean")
+
+
+def _similarity_logits(vectors: Tensor) -> Tensor:
+    """Every text against every other one."""
+    with torch.autocast(vectors.device.type, enabled=False):
+        return (_CONTRASTIVE_SCALE * vectors @ vectors.T).fill_diagonal_(_NEVER)
 
 
 def additive_margin_softmax(vectors: Tensor, prototypes: Tensor, classes: Tensor) -> Tensor:

@@ -1,43 +1,69 @@
-"""What `general` is distilled on: openly licensed text, its vocabulary, and target vectors."""
+"""What `general` is distilled on: the texts, their vocabulary, and the teachers' vectors."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import chain, permutations
 from pathlib import Path
 
 import numpy as np
+from scipy.linalg import orthogonal_procrustes
 from sklearn.decomposition import PCA
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize as unit_rows
 
 from nlp.matching.settings import Shape
 from nlp.matching.training.distill import Targets, Teacher
 from nlp.normalize import normalize
-from nlp.tokenizer import HANZI, Vocabulary, as_entry, count_words, segmenter
-from rnnkit.io.table import open_table
-from rnnkit.io.text import read_text
+from nlp.pretrained.general_recipe import sources
+from nlp.pretrained.general_recipe.variants import make_variants
+from nlp.tokenizer import HANZI, Vocabulary, as_entry, count_words, has_hanzi, segmenter
 
-# Each file of sentences, and the stride at which it is read. CrossWOZ repeats itself.
-SENTENCES = dict.fromkeys(
-    """xsid.zh massive_train.zh massive_train.en tatoeba.zh tatoeba.en snli_cad.en
-    wellformed_questions.en commonvoice.zh xcopa.zh cmrc2018_questions.zh sgd_user.en
-    commonvoice.en kdconv.zh nq_questions.en drcd_questions.zh disflqa_questions.en
-    xquad_questions.zh commonvoice_wiki.zh""".split(),
+# Each file of open text, and the stride at which it is read: some repeat themselves.
+OPEN_TEXT = dict.fromkeys(
+    """tatoeba.zh tatoeba.en massive_train.zh massive_train.en commonvoice.zh commonvoice.en
+    commonvoice_wiki.zh xsid.zh xcopa.zh cmrc2018_questions.zh drcd_questions.zh
+    drcd_train_questions.zh xquad_questions.zh miracl_questions.zh stard_legal_questions.zh
+    t2ranking_sample_queries.zh dureader_demo_queries.zh wellformed_questions.en nq_questions.en
+    disflqa_questions.en snli_cad.en snli_devtest_en.pairs mkqa_zh_en.pairs mqr_en.pairs
+    bitext_support_en.groups homeassistant_zh.groups""".split(),
     1,
-) | {"crosswoz.zh": 4}
+) | {"kdconv.zh": 2, "sgd_user.en": 2, "snips_en.groups": 3, "crosswoz.zh": 8}
 
-_CHARACTERS, _CHINESE_WORDS, _ENGLISH_WORDS, _PIECES = 6000, 26_000, 18_500, 1500
-_WHITENING = 0.4  # 0 keeps the teacher's spread, and 1 makes every direction count alike
+_CHARACTERS, _CHINESE_WORDS, _ENGLISH_WORDS, _PIECES = 6000, 30_000, 21_000, 2000
+_TRANSLATIONS = ("tatoeba", "massive_train", "mkqa")
+_REGRESSION = 1.5  # the weight of a vector's predicted translation
+_WHITENING = 0.4  # 0 keeps the teachers' spread, and 1 makes every direction count alike
+_SHARED = 1.0  # the weight of the mean of a text's paraphrases and translations
+_GLOSS = 0.6  # the weight of a word's gloss
 
 
-def read_sentences(data: Path, name: str) -> list[str]:
-    return read_text(data / f"open/{name}.txt", "utf-8").splitlines()[:: SENTENCES[name]]
+@dataclass(frozen=True)
+class Teachers:
+    chinese: Teacher
+    english: Teacher
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        """Each text's vector in the space of its own language's teacher."""
+        chinese = np.array(list(map(has_hanzi, texts)))
+        parts = [
+            teacher.encode([texts[i] for i in np.flatnonzero(mask)])
+            for teacher, mask in ((self.chinese, chinese), (self.english, ~chinese))
+            if mask.any()
+        ]
+        return np.concatenate(parts)[np.argsort(np.argsort(~chinese, kind="stable"))]
 
 
-def read_open_pairs(data: Path, name: str) -> list[list[str]]:
-    table = open_table(data / f"open/{name}.pairs.tsv", ["text_a", "text_b"])
-    return table.read().to_numpy().tolist()
+def open_text(data: Path, name: str) -> list[str]:
+    if name.endswith((".zh", ".en")):
+        texts = sources.sentences(data, name)
+    else:
+        columns = 2 if name.endswith("pairs") else 1
+        texts = [text for row in sources.table(data, name) for text in row[:columns]]
+    return list(dict.fromkeys(filter(None, texts)))[:: OPEN_TEXT[name]]
 
 
 def _build_vocabulary(texts: list[str], required: Iterable[str]) -> Vocabulary:
@@ -72,56 +98,120 @@ def _build_vocabulary(texts: list[str], required: Iterable[str]) -> Vocabulary:
     return Vocabulary(sorted(chosen, key=lambda entry: (-chosen[entry], entry)))
 
 
-def make_targets(
-    data: Path, teacher: Teacher, shape: Shape, extra_texts: list[str], required_words: list[str]
-) -> Targets:
-    """The teacher's vectors, partly whitened by PCA, and averaged with their translations'."""
-    sources = [*(read_sentences(data, name) for name in SENTENCES), extra_texts]
-    texts = [normalize(text) for source in sources for text in source]
-    encoded = np.concatenate([teacher.encode(source) for source in sources])
-    encoded = unit_rows(encoded.astype(np.float32))
-    pca = PCA(shape.vector, svd_solver="covariance_eigh").fit(encoded)
+@dataclass(frozen=True)
+class Corpus:
+    targets: Targets
+    row_of: dict[str, int]  # where each sentence is in `targets`; the variants come after them
+    translations: list[tuple[str, str]]
+    variants: np.ndarray  # (sentences, 3): the rows of a sentence and of its two variants
 
-    def whitened(vectors: np.ndarray) -> np.ndarray:
-        centred = pca.transform(unit_rows(vectors.astype(np.float32)))
-        return unit_rows(centred / pca.explained_variance_ ** (_WHITENING / 2))
 
-    vectors = whitened(encoded)
-    row_of = {text: row for row, text in enumerate(texts)}
+def make_corpus(data: Path, teachers: Teachers, shape: Shape) -> Corpus:
+    """Texts that mean the same, in one language or in two, share a part of their vectors."""
+    lists = [open_text(data, name) for name in OPEN_TEXT]
+    meanings = []
+    for file in sources.family_files():
+        in_file = list(chain(*sources.families([file])))
+        lists.append(list(chain(*in_file)))
+        meanings += in_file
+    last_copy = {text: i for i, text in enumerate(chain(*lists))}
+    texts, row_of = list(last_copy), {text: row for row, text in enumerate(last_copy)}
+    encoded = np.concatenate([teachers.encode(part) for part in lists if part])
+    encoded = encoded[list(last_copy.values())]
     translations = [
-        [row_of.get(normalize(text), -1) for text in pair]
-        for pair in read_open_pairs(data, "tatoeba_zh_en")
+        (chinese, english)
+        for name in _TRANSLATIONS
+        for chinese, english, *_ in sources.table(data, f"{name}_zh_en.pairs")
+        if chinese in row_of and english in row_of and _is_translation(chinese, english)
     ]
-    chinese, english = np.array([rows for rows in translations if min(rows) >= 0]).T
-    vectors[chinese], vectors[english] = (
-        vectors[chinese] + vectors[english],
-        2 * vectors[english] + vectors[chinese],
-    )
-
-    glosses = dict(read_open_pairs(data, "cedict_words_zh_en"))
-    vocabulary = _build_vocabulary([*texts, *map(normalize, glosses.values())], required_words)
-    entries = [entry.strip() or "_" for entry in vocabulary.entries]
-    entry_vectors = whitened(teacher.encode(entries))
-    # The teacher knows English best, so a Chinese word leans towards its dictionary gloss.
-    glossed = [i for i, entry in enumerate(entries) if len(entry) > 1 and entry in glosses]
-    entry_vectors[glossed] += 0.6 * whitened(teacher.encode([glosses[entries[i]] for i in glossed]))
-    entry_vectors = unit_rows(entry_vectors)
-
-    counts = np.bincount(vocabulary.tokenize(texts).ids.clip(0), minlength=len(vocabulary))[1:]
-    sif = 1 / (1 + 300 * counts / counts.sum())  # smooth inverse frequency
-    table = (
-        4
-        * unit_rows(entry_vectors - entry_vectors.mean(axis=0))[:, : shape.embedding]
-        * sif[:, None]
-    )
-    embedding = np.concatenate([np.full((1, shape.embedding), 0.02), table]).astype(np.float32)
-    words = [
-        i for i, entry in enumerate(vocabulary.entries) if entry[0] == " " or not entry.isascii()
+    bilingual = [
+        pair for ways in meanings for pair in permutations(ways, 2) if _is_translation(*pair)
     ]
-    return Targets(
+    parallel = np.array([[row_of[text] for text in pair] for pair in translations + bilingual])
+    project = _shared_space(texts, encoded, parallel, shape.vector)
+
+    own = project(texts, encoded)
+    vectors = own.copy()
+    for group in chain(translations, meanings):
+        rows = [row_of[text] for text in group]
+        vectors[rows] += _SHARED * own[rows].mean(axis=0)
+    vectors = unit_rows(vectors)
+
+    def embed(texts: list[str]) -> np.ndarray:
+        return project(texts, teachers.encode(texts))
+
+    # A variant stands to its sentence's target as the teacher puts it to the sentence itself.
+    by_file = [make_variants(sources.families([file])) for file in sources.family_files()]
+    originals = np.repeat([row_of[text] for text, *_ in chain(*by_file)], 2)
+    edited = [[text for _, *both in part for text in both] for part in by_file]
+    variants = np.concatenate(list(map(embed, edited))) - own[originals] + vectors[originals]
+    variant_rows = np.c_[originals[::2], len(texts) + np.arange(len(variants)).reshape(-1, 2)]
+
+    vocabulary, entry_vectors = _entries(data, texts, embed)
+    words = [i for i, e in enumerate(vocabulary.entries) if e[0] == " " or not e.isascii()]
+    targets = Targets(
         vocabulary,
-        embedding,
-        texts + [entries[i] for i in words],
-        unit_rows(np.concatenate([vectors, entry_vectors[words]])),
-        len(texts),
+        _embedding(vocabulary, entry_vectors[:, : shape.embedding], texts),
+        [*texts, *chain(*edited), *(vocabulary.entries[i].strip() or "_" for i in words)],
+        unit_rows(np.concatenate([vectors, variants, entry_vectors[words]])),
+        len(texts) + len(variants),
     )
+    return Corpus(targets, row_of, translations, variant_rows)
+
+
+def _entries(
+    data: Path, texts: list[str], embed: Callable[[list[str]], np.ndarray]
+) -> tuple[Vocabulary, np.ndarray]:
+    """The vocabulary, and a vector for each entry."""
+    glosses = {row[0]: row[1] for row in sources.table(data, "cedict_words_zh_en.pairs")}
+    listed = [word for line in sources.thesaurus() for names in line for word in names]
+    vocabulary = _build_vocabulary([*texts, *glosses.values()], listed)
+    entries = [entry.strip() or "_" for entry in vocabulary.entries]
+    vectors = embed(entries)
+    # The English teacher knows more of the world, so a Chinese word leans towards its gloss.
+    glossed = [i for i, entry in enumerate(entries) if len(entry) > 1 and entry in glosses]
+    vectors[glossed] += _GLOSS * embed([glosses[entries[i]] for i in glossed])
+    return vocabulary, unit_rows(vectors)
+
+
+def _is_translation(chinese: str, english: str) -> bool:
+    return has_hanzi(chinese) and not has_hanzi(english)
+
+
+def _shared_space(
+    texts: list[str], encoded: np.ndarray, parallel: np.ndarray, size: int
+) -> Callable[[list[str], np.ndarray], np.ndarray]:
+    """A map from both teachers' vectors into one space, fitted to rows that are translations.
+
+    A rotation (orthogonal Procrustes) keeps what the Chinese teacher tells apart, and a regression
+    on the other language adds what both agree on. PCA then shortens and partly whitens the result.
+    """
+    is_chinese = np.array(list(map(has_hanzi, texts)))
+    means = [encoded[mask].mean(axis=0) for mask in (is_chinese, ~is_chinese)]
+    chinese, english = (encoded[rows] - mean for rows, mean in zip(parallel.T, means, strict=True))
+    rotation = orthogonal_procrustes(chinese, english)[0]
+    maps = [
+        own + _REGRESSION * Ridge(fit_intercept=False).fit(x, y).coef_.T
+        for own, x, y in (
+            (rotation, chinese, english),
+            (np.eye(len(rotation), dtype=np.float32), english, chinese @ rotation),
+        )
+    ]
+
+    def aligned(texts: list[str], vectors: np.ndarray) -> np.ndarray:
+        mask, out = np.array(list(map(has_hanzi, texts))), np.empty_like(vectors)
+        for rows, mean, matrix in zip((mask, ~mask), means, maps, strict=True):
+            out[rows] = (vectors[rows] - mean) @ matrix
+        return unit_rows(out)
+
+    pca = PCA(size, svd_solver="covariance_eigh").fit(aligned(texts, encoded))
+    scale = pca.explained_variance_ ** (-_WHITENING / 2)
+    return lambda texts, vectors: unit_rows(pca.transform(aligned(texts, vectors)) * scale)
+
+
+def _embedding(vocabulary: Vocabulary, vectors: np.ndarray, texts: list[str]) -> np.ndarray:
+    """The entries' vectors, weighted by smooth inverse frequency."""
+    counts = np.bincount(vocabulary.tokenize(texts).ids.clip(0), minlength=len(vocabulary))[1:]
+    weights = 4 / (1 + 300 * counts / counts.sum())
+    table = unit_rows(vectors - vectors.mean(axis=0)) * weights[:, None]
+    return np.concatenate([np.full((1, table.shape[1]), 0.02), table]).astype(np.float32)
